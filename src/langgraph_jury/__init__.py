@@ -1,0 +1,1 @@
+"""Judges that can be trusted, for LangGraph: Branch-Solve-Merge and WideDeep."""

@@ -1,0 +1,33 @@
+"""The `langgraph-jury` command: its subcommands, and how errors become exit statuses."""
+
+import sys
+import traceback
+import warnings
+
+import typer
+
+from langgraph_jury.cli.console import Exit, note
+from langgraph_jury.errors import InputError, ServerGoneError, SetupError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def _overview() -> None:
+    """Say which of two responses is better, by how much and why."""
+
+
+def main() -> None:
+    """Run the command."""
+    warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+    try:
+        app(prog_name="langgraph-jury")
+    except ServerGoneError as error:
+        note(f"Stopped: {error}")
+        sys.exit(Exit.STOPPED)
+    except (InputError, SetupError) as error:
+        note(f"Error: {error}")
+        sys.exit(Exit.WRONG_USE)
+    except Exception:
+        note(f"{traceback.format_exc()}This is a fault in langgraph-jury. Please report it.")
+        sys.exit(Exit.OUR_FAULT)

@@ -1,0 +1,1 @@
+"""The judges, their prompts and the tally."""

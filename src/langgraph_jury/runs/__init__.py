@@ -1,0 +1,1 @@
+"""Many pairs: the worker pool, the run folder, resuming."""
