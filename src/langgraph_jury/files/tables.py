@@ -1,0 +1,119 @@
+"""Opens a file of any supported format as a `Table`."""
+
+import gzip
+import io
+import os
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+from langgraph_jury.errors import InputError, missing_extra
+from langgraph_jury.files.delimited import read_delimited
+from langgraph_jury.files.excel import read_excel
+from langgraph_jury.files.json_rows import read_json
+from langgraph_jury.files.table import MAX_ROW, Table
+
+__all__ = ["FilePath", "Table", "open_text", "read_table"]
+
+FilePath = str | os.PathLike[str]
+
+_OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
+
+
+def read_table(path: FilePath, *, encoding: str = "utf-8") -> Table:
+    """Read CSV, TSV, JSON or JSON Lines (gzipped too), Excel or Parquet; "-" is standard input."""
+    name = _name(path)
+    suffix = Path(name.lower().removesuffix(".gz")).suffix
+    if suffix in _OTHER_SPREADSHEETS:
+        raise InputError(f"{name}: {suffix} files cannot be read. Save it as .xlsx or as CSV.")
+    if suffix in (".xlsx", ".xlsm", ".parquet"):
+        with _open_bytes(path) as stream:
+            return (_read_parquet if suffix == ".parquet" else read_excel)(name, stream)
+    with open_text(path, encoding) as text:
+        lines = iter(lambda: text.readline(MAX_ROW + 1).removeprefix("\ufeff"), "")
+        head = []
+        for line in lines:
+            head.append(line)
+            if line.strip():
+                break
+        start = "".join(head).lstrip()[:200]
+        if "\0" in start:
+            raise _not_text(name, encoding, start[:40])
+        is_json = suffix in (".json", ".jsonl", ".ndjson") or (
+            suffix not in (".csv", ".tsv") and start.startswith(("{", "["))
+        )
+        return (read_json if is_json else read_delimited)(name, chain(head, lines))
+
+
+@contextmanager
+def open_text(path: FilePath, encoding: str) -> Iterator[IO[str]]:
+    """Open a file as text, with every kind of line end read as a line feed."""
+    with _open_bytes(path) as stream:
+        try:
+            text = io.TextIOWrapper(stream, encoding)
+        except LookupError:
+            raise InputError(
+                f"Unknown encoding {encoding!r}. Give --encoding a name such as cp1252 or utf-16."
+            ) from None
+        try:
+            yield text
+        except UnicodeError as error:
+            near = ""
+            if isinstance(error, UnicodeDecodeError):
+                around = error.object[max(0, error.start - 30) : error.end + 10]
+                near = around.decode(encoding, "replace")
+            raise _not_text(_name(path), encoding, near) from None
+        finally:
+            text.detach()  # Standard input is not ours to close.
+
+
+@contextmanager
+def _open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
+    try:
+        with ExitStack() as stack:
+            if os.fspath(path) == "-":
+                yield sys.stdin.buffer
+            else:
+                opener = gzip.open if _name(path).lower().endswith(".gz") else open
+                yield stack.enter_context(opener(Path(path).expanduser(), "rb"))
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise InputError(
+            f"{_name(path)}: not a whole gzip file ({error}). Copy or compress it again."
+        ) from None
+    except OSError as error:
+        raise InputError(
+            f"{_name(path)}: {error.strerror or error}. Give the path of a file that can be read."
+        ) from None
+
+
+def _read_parquet(name: str, stream: IO[bytes]) -> Table:
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError:
+        raise missing_extra("Reading Parquet", "parquet") from None
+    try:
+        file = pyarrow.parquet.ParquetFile(stream)
+        table = Table(name, file.schema_arrow.names)
+        rows = chain.from_iterable(batch.to_pylist() for batch in file.iter_batches(256))
+        for number, cells in enumerate(rows, 1):
+            table.add(number, cells)
+    except pyarrow.ArrowException as error:
+        raise InputError(f"{name}: not a whole Parquet file ({error}). Save it again.") from None
+    return table
+
+
+def _name(path: FilePath) -> str:
+    return "standard input" if os.fspath(path) == "-" else os.fspath(path)
+
+
+def _not_text(name: str, encoding: str, near: str) -> InputError:
+    return InputError(
+        f"{name}: not {encoding.upper()} text{f', near {near!r}' if near else ''}. Name its "
+        "encoding, as in --encoding cp1252 (Excel's CSV on Windows) or --encoding utf-16, "
+        "or save it as UTF-8."
+    )
