@@ -6,10 +6,10 @@ import os
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from langgraph_jury.errors import InputError, missing_extra
 from langgraph_jury.files.delimited import read_delimited
@@ -74,12 +74,12 @@ def open_text(path: FilePath, encoding: str) -> Iterator[IO[str]]:
 @contextmanager
 def _open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
     try:
-        with ExitStack() as stack:
-            if os.fspath(path) == "-":
-                yield sys.stdin.buffer
-            else:
-                opener = gzip.open if _name(path).lower().endswith(".gz") else open
-                yield stack.enter_context(opener(Path(path).expanduser(), "rb"))
+        if os.fspath(path) == "-":
+            yield sys.stdin.buffer
+        else:
+            opener = gzip.open if _name(path).lower().endswith(".gz") else open
+            with opener(Path(path).expanduser(), "rb") as stream:
+                yield cast(IO[bytes], stream)
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise InputError(
             f"{_name(path)}: not a whole gzip file ({error}). Copy or compress it again."

@@ -1,0 +1,78 @@
+"""The value of a field in one row."""
+
+import ast
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from langgraph_jury.errors import InputError
+from langgraph_jury.files.columns import Columns, words
+from langgraph_jury.files.remarks import quoted
+from langgraph_jury.files.table import is_blank
+
+_MESSAGE_COLUMNS = {"conversation", "conversations", "messages", "chosen", "rejected"}
+
+
+@dataclass
+class FileRow:
+    """One row of a table, read by field."""
+
+    columns: Columns
+    number: int
+
+    def where(self, name: str = "") -> str:
+        return self.columns.table.where(self.number, self.columns.one(name))
+
+    def cells(self, name: str) -> list[Any]:
+        row = self.columns.table.rows[self.number]
+        return [row[column] for column in self.columns.taken.get(name, [])]
+
+    def cell(self, name: str) -> Any:
+        return next(iter(self.cells(name)), None)
+
+    def word(self, name: str) -> str | None:
+        """A name, an id or other optional text, without the spaces around it."""
+        cell = self.cell(name)
+        if isinstance(cell, list | dict):
+            raise InputError(
+                f"{self.where(name)}: {quoted(cell)} is not text. "
+                f"Correct it, or leave the column out with --map {name}="
+            )
+        return None if is_blank(cell) else as_text(cell).strip()
+
+    def content(self, name: str) -> Any:
+        """A question or a response: text, or messages that are yet to be checked."""
+        cells = [cell for cell in self.cells(name) if cell is not None]
+        if not cells:
+            raise InputError(
+                f"{self.where(name)}: missing. Fill it in (an empty text will do), "
+                "or remove the row."
+            )
+        if len(filled := [cell for cell in cells if not is_blank(cell)]) > 1:
+            return "\n\n".join(map(as_text, filled))
+        cell = (filled or cells)[0]
+        if _MESSAGE_COLUMNS.intersection(words(self.columns.one(name) or "")):
+            cell = _saved_messages(cell)
+        return cell if isinstance(cell, list | dict) else as_text(cell)
+
+
+def as_text(cell: Any) -> str:
+    """A cell as it was typed: JSON's true is "true"."""
+    if isinstance(cell, bool | list | dict):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    return str(cell)
+
+
+def _saved_messages(cell: Any) -> Any:
+    """Messages that a spreadsheet holds as JSON, or as pandas prints a list."""
+    if isinstance(cell, str) and cell.startswith(("[", "{")):
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                value = parse(cell)
+                first = value[0] if isinstance(value, list) and value else value
+                if isinstance(first, dict) and (
+                    {"role", "content"} <= set(first) or {"from", "value"} <= set(first)
+                ):
+                    return value
+    return cell

@@ -1,0 +1,77 @@
+"""Parts two whole conversations into their shared question and the two responses."""
+
+import re
+from itertools import takewhile
+
+from langgraph_jury.records import Message, as_messages
+
+Content = str | list[Message]
+
+_SPEAKER = re.compile(r"(?:\A\s*|\n\n)(user|human|assistant): ?", re.IGNORECASE)
+
+
+def part_conversations(
+    question: Content, a: Content, b: Content, *, turn: int | None, last_only: bool
+) -> tuple[Content, Content, Content]:
+    """Move the opening that both responses repeat into the question; else change nothing.
+
+    The question is the first turn, so that all turns of a conversation share it. With `last_only`
+    it is all that the two have in common, as in preference data.
+    """
+    whole_a, whole_b = (_transcript(each) if question == "" else each for each in (a, b))
+    if isinstance(whole_a, str) or isinstance(whole_b, str):
+        return question, a, b
+    if not _opening(whole_a) or not _opening(whole_b):
+        return question, a, b
+    if turn:
+        whole_a, whole_b = _up_to(turn, whole_a), _up_to(turn, whole_b)
+    shared = _shared(whole_a, whole_b) if last_only else _opening(whole_a)
+    asked = as_messages(question, "user")
+    repeats_question = question == "" or all(message in shared for message in asked)
+    if not shared or not repeats_question or (not last_only and shared != _opening(whole_b)):
+        return (question, whole_a, whole_b) if turn else (question, a, b)
+    rest = len(shared)
+    return _plain(shared, "user"), _plain(whole_a[rest:]), _plain(whole_b[rest:])
+
+
+def user_turns(messages: list[Message]) -> int:
+    return sum(message["role"] == "user" for message in messages)
+
+
+def _transcript(response: Content) -> Content:
+    """The messages of a dialogue that is written as one text, "user: ...", "assistant: ..."."""
+    if not isinstance(response, str) or not _SPEAKER.match(response):
+        return response
+    _, *parts = _SPEAKER.split(response)
+    messages: list[Message] = [
+        {"role": "assistant" if speaker.lower() == "assistant" else "user", "content": text}
+        for speaker, text in zip(parts[::2], parts[1::2], strict=True)
+    ]
+    return messages if messages[-1]["role"] == "assistant" else response
+
+
+def _opening(messages: list[Message]) -> list[Message]:
+    """What comes before the first answer, if it holds a question."""
+    opening = list(takewhile(lambda message: message["role"] != "assistant", messages))
+    return opening if user_turns(opening) else []
+
+
+def _shared(a: list[Message], b: list[Message]) -> list[Message]:
+    """The common start, up to a user's message that both go on to answer."""
+    shared: list[Message] = []
+    for index, (ours, theirs) in enumerate(zip(a[:-1], b[:-1], strict=False)):
+        if ours != theirs:
+            break
+        if ours["role"] == "user":
+            shared = a[: index + 1]
+    return shared
+
+
+def _up_to(turn: int, messages: list[Message]) -> list[Message]:
+    starts = [index for index, message in enumerate(messages) if message["role"] == "user"]
+    return messages[: starts[turn]] if turn < len(starts) else messages
+
+
+def _plain(messages: list[Message], role: str = "assistant") -> Content:
+    alone = len(messages) == 1 and messages[0]["role"] == role
+    return messages[0]["content"] if alone else messages

@@ -1,0 +1,64 @@
+"""People's votes, in the many ways that they are written."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from langgraph_jury.files.cells import as_text
+from langgraph_jury.files.columns import RESPONSE_WORDS, SIDES, key, words
+from langgraph_jury.files.table import is_blank
+from langgraph_jury.records import Label
+
+_FLIPPED: dict[Label, Label] = {"a": "b", "b": "a", "tie": "tie"}
+_TIES = {"0", "draw", "equal", "same", "both", "neither", "bothbad", "bothgood"}
+_FILLERS = {*RESPONSE_WORDS, "model", "assistant", "is", "better", "wins"}
+
+
+def flipped(label: Label) -> Label:
+    return _FLIPPED[label]
+
+
+def votes_of(label: Label | list[Label] | None) -> list[Label]:
+    return [label] if isinstance(label, str) else label or []
+
+
+def as_label(votes: list[Label]) -> Label | list[Label] | None:
+    return votes[0] if len(votes) == 1 else votes or None
+
+
+def written_votes(cell: Any) -> list[str]:
+    """The votes in a cell: one, a list, or a list that was saved as text."""
+    if isinstance(cell, str) and cell.strip().startswith("["):
+        cell = [part.strip("[]'\" ") for part in cell.split(",")]
+    votes = cell if isinstance(cell, list) else [cell]
+    # A column of numbers that has gaps comes out of pandas as 1.0 and 2.0.
+    return [
+        re.sub(r"^(\d)[.,]0+$", r"\1", as_text(vote).strip())
+        for vote in votes
+        if not is_blank(vote)
+    ]
+
+
+def numbers_are_unclear(votes: Iterable[str]) -> bool:
+    """Without a 2 in the column, 0 and 1 may mean "tie" and A, A and B, or "no" and "yes"."""
+    written = set(votes)
+    return "0" in written and "2" not in written
+
+
+def read_vote(
+    vote: str, names_a: Sequence[str], names_b: Sequence[str], *, crossed: bool = False
+) -> Label | None:
+    """A vote by a side's name (its column or its model), or by position. None if it is neither."""
+    for same in (str.casefold, key):
+        for_a, for_b = (same(vote) in map(same, names) for names in (names_a, names_b))
+        if for_a != for_b and same(vote):
+            return "a" if for_a else "b"
+    if vote.startswith("-"):
+        return None
+    parts = [word for word in words(vote) if word not in _FILLERS]
+    if parts[:1] == ["tie"] or "".join(parts) in _TIES:
+        return "tie"
+    for first, second in SIDES:
+        if parts in ([first], [second]):
+            return "a" if (parts == [first]) != crossed else "b"
+    return None

@@ -1,0 +1,110 @@
+"""Users' files in, pairs out."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from langgraph_jury.errors import InputError
+from langgraph_jury.files.answers import join_answer_files
+from langgraph_jury.files.columns import check_map, choose_columns
+from langgraph_jury.files.fastchat import answer_files_in
+from langgraph_jury.files.pair_rows import read_pair_rows
+from langgraph_jury.files.pooling import Found, pool
+from langgraph_jury.files.remarks import Remarks, count, some
+from langgraph_jury.files.table import is_blank
+from langgraph_jury.files.tables import FilePath, read_table
+from langgraph_jury.records import Pair
+
+
+@dataclass(frozen=True)
+class LoadedPairs:
+    """Pairs, with notes on how the files were understood and warnings on what may be wrong."""
+
+    pairs: list[Pair]
+    notes: list[str]
+    warnings: list[str]
+
+
+def read_pairs(
+    *paths: FilePath | Sequence[FilePath],
+    columns: Mapping[str, str] | None = None,
+    encoding: str = "utf-8",
+) -> list[Pair]:
+    """Read files of pairs, or two or more files of answers, as `langgraph-jury judge` does.
+
+    Args:
+        paths: Files, or one list of them. "-" is standard input.
+        columns: The column for a field, where its name does not tell: `{"response_a": "v1"}`.
+        encoding: Of the text files.
+
+    Raises:
+        InputError: Naming the file, row and field at fault.
+    """
+    files = [
+        path
+        for given in paths
+        for path in ([given] if isinstance(given, str | os.PathLike) else given)
+    ]
+    loaded = load_pairs(files, columns=columns, encoding=encoding)
+    for warning in loaded.warnings:
+        warnings.warn(warning, stacklevel=2)
+    return loaded.pairs
+
+
+def load_pairs(
+    paths: Sequence[FilePath],
+    *,
+    columns: Mapping[str, str] | None = None,
+    encoding: str = "utf-8",
+    strict_labels: bool = False,
+) -> LoadedPairs:
+    """`read_pairs` for a command. With `strict_labels`, a label that cannot be read is an error."""
+    if not paths:
+        raise InputError("No file was given. Name a file of pairs, or two files of answers.")
+    asked, remarks = columns or {}, Remarks()
+    tables = [read_table(file, encoding=encoding) for path in paths for file in _files(path)]
+    for table in tables:
+        if not table.rows:
+            raise InputError(f"{table.name}: holds no rows. Give a file with one row or more.")
+        for warning in table.warnings:
+            remarks.warn(warning)
+    check_map(tables, asked)
+    files = [choose_columns(table, asked) for table in tables]
+    found = [row for file in files if file.holds_pairs for row in read_pair_rows(file, remarks)]
+    if answer_files := [file for file in files if not file.holds_pairs]:
+        found += join_answer_files(answer_files, asked, encoding, remarks)
+    _warn_of_gaps(found, remarks)
+    if unread := remarks.unread_labels:
+        message = (
+            f"Could not read {count(len(unread), 'label')}: {some(unread)}. Write a, b or tie, "
+            "or name another column with --map label=COLUMN"
+        )
+        if strict_labels:
+            raise InputError(message)
+        remarks.warn(message)
+    pairs = pool(found, remarks)
+    return LoadedPairs(pairs, remarks.notes, remarks.warnings())
+
+
+def _files(path: FilePath) -> Sequence[FilePath]:
+    """A file, or the files that a folder of a known layout stands for."""
+    folder = Path(path).expanduser()
+    if os.fspath(path) == "-" or not os.path.isdir(folder):  # noqa: PTH112 (it never raises)
+        return [path]
+    if files := answer_files_in(folder) or list(folder.glob("model_outputs.json")):
+        return files
+    raise InputError(
+        f"{path}: a folder, and not laid out as FairEval's, FastChat's or AlpacaEval's. "
+        "Name the files in it."
+    )
+
+
+def _warn_of_gaps(found: Sequence[Found], remarks: Remarks) -> None:
+    """These can be judged, but merged cells and a row of totals look the same."""
+    for each in found:
+        if is_blank(each.pair.question):
+            remarks.warn_at(each.where, "The question is empty.")
+        if is_blank(each.pair.response_a) or is_blank(each.pair.response_b):
+            remarks.warn_at(each.where, "A response is empty, and is judged as it is.")

@@ -1,0 +1,44 @@
+"""What the reader tells its user besides the pairs."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+
+class Remarks:
+    """Notes say how the files were understood. Warnings say what may need correcting."""
+
+    def __init__(self) -> None:
+        self.notes: list[str] = []
+        self.unread_labels: list[str] = []
+        self._warnings: list[str] = []
+        self._places: dict[str, list[str]] = defaultdict(list)
+
+    def warn(self, message: str) -> None:
+        self._warnings.append(message)
+
+    def warn_at(self, where: str, message: str) -> None:
+        """A warning that may apply to many rows, and is given once with their count."""
+        self._places[message].append(where)
+
+    def warnings(self) -> list[str]:
+        counted = [
+            f"{message} In {count(len(places), 'row')}: {some(places)}."
+            for message, places in self._places.items()
+        ]
+        return self._warnings + counted
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(items: Sequence[str], most: int = 3, separator: str = "; ") -> str:
+    """The first few items, and how many more there are."""
+    rest = [f"and {len(items) - most:,} more"] if len(items) > most else []
+    return separator.join([*items[:most], *rest])
+
+
+def quoted(value: object, most: int = 50) -> str:
+    """A value from a file, short and with control characters spelled out."""
+    text = str(value)
+    return repr(text if len(text) <= most else text[:most] + "...")
