@@ -39,7 +39,10 @@ class FileRow:
                 f"{self.where(name)}: {quoted(cell)} is not text. "
                 f"Correct it, or leave the column out with --map {name}="
             )
-        return None if is_blank(cell) else as_text(cell).strip()
+        if is_blank(cell):
+            return None
+        text = as_text(cell).strip()
+        return text.removesuffix(".0") if name == "id" and self.columns.has_float_ids else text
 
     def content(self, name: str) -> Any:
         """A question or a response: text, or messages that are yet to be checked."""

@@ -2,8 +2,10 @@
 
 import re
 import shlex
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from langgraph_jury.errors import InputError, require_choice
 from langgraph_jury.files.remarks import quoted, some
@@ -63,6 +65,12 @@ class Columns:
     def holds_preferences(self) -> bool:
         return "chosen" in words(self.one("response_b" if self.crossed else "response_a") or "")
 
+    @cached_property
+    def has_float_ids(self) -> bool:
+        """Whether every id is written as 12.0, as pandas does to a column that has had a gap."""
+        ids = (row[column] for row in self.table.rows.values() for column in self.taken["id"])
+        return all(str(each).endswith(".0") for each in ids if each)
+
     def note(self) -> str:
         took = [
             f"{name} from {' + '.join(map(quoted, self.taken[name]))}"
@@ -93,7 +101,7 @@ class Columns:
 
 def words(name: str) -> list[str]:
     """The words of a name in any style: `Response A`, `responseA`, `output_1`."""
-    name = re.sub(r"\(column \d+\)$", "", name)
+    name = re.sub(r"\(column \d+\)$", "", unicodedata.normalize("NFKC", name))
     return re.findall(r"\d+|[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
@@ -230,6 +238,9 @@ def _take_models(columns: Columns) -> None:
         if _names_models(shared):
             columns.taken.setdefault("model_a", [b if columns.crossed else a])
             columns.taken.setdefault("model_b", [a if columns.crossed else b])
+    for name, other in (("model_a", "model_b"), ("model_b", "model_a")):
+        if name not in columns.taken:
+            _take(columns, name, [key(other if columns.crossed else name)])
     # PandaLM's one column for both names.
     if "cmp_key" in columns.free() and not {"model_a", "model_b"} & set(columns.taken):
         columns.taken |= {"model_a": ["cmp_key"], "model_b": ["cmp_key"]}

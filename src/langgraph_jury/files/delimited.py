@@ -1,15 +1,17 @@
 """CSV and TSV."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from itertools import islice, tee
+from itertools import chain, islice
 
 from langgraph_jury.errors import InputError
-from langgraph_jury.files.grid import HEAD_ROWS, grid_table, header_index, width
+from langgraph_jury.files.grid import grid_table, header_index, width
 from langgraph_jury.files.table import MAX_ROW, Table, too_long
 
 _SEPARATORS = ",\t;|"
+_HEAD_LINES = 200
+_QUOTED_CELL = re.compile(r'(?:^|(?<=[,\t;|])|(?<=[,;] ))"(?:[^"]++|"")*+"?', re.MULTILINE)
 
 
 def read_delimited(name: str, lines: Iterable[str]) -> Table:
@@ -30,24 +32,17 @@ def _within_limit(name: str, lines: Iterable[str]) -> Iterator[str]:
         yield line
 
 
-def _dialect(lines: Iterable[str]) -> tuple[Iterable[str], str, bool]:
+def _dialect(lines: Iterator[str]) -> tuple[Iterable[str], str, bool]:
     """The lines again, their separator, and whether the header has a space after each one.
 
     The csv module's own sniffer is misled by titles and by prose in cells.
     """
-    lines, *copies = tee(lines, len(_SEPARATORS) + 1)
-    heads = {each: _head(copy, each) for each, copy in zip(_SEPARATORS, copies, strict=True)}
-    separator = max(heads, key=lambda each: _fit(heads[each]))
-    names = [name for name in _header(heads[separator])[1:] if name]
-    return lines, separator, bool(names) and all(name.startswith(" ") for name in names)
-
-
-def _head(lines: Iterable[str], separator: str) -> list[list[str]]:
-    rows = []
-    with suppress(csv.Error):
-        for row in islice(filter(width, csv.reader(lines, delimiter=separator)), HEAD_ROWS):
-            rows.append(row)
-    return rows
+    head = list(islice(lines, _HEAD_LINES))
+    bare = _QUOTED_CELL.sub("cell", "".join(head)).split("\n")
+    grids = {each: [*filter(width, (line.split(each) for line in bare))] for each in _SEPARATORS}
+    separator = max(grids, key=lambda each: _fit(grids[each]))
+    names = [name for name in _header(grids[separator])[1:] if name]
+    return chain(head, lines), separator, bool(names) and all(name[0] == " " for name in names)
 
 
 def _header(rows: list[list[str]]) -> list[str]:
@@ -55,7 +50,7 @@ def _header(rows: list[list[str]]) -> list[str]:
 
 
 def _fit(rows: list[list[str]]) -> tuple[int, int]:
-    """The right separator gives a header of several columns, and the most rows that are as wide."""
+    """The right separator gives a header of several columns, and most rows are as wide."""
     header = _header(rows)
     if width(header) < 2:
         return 0, 0

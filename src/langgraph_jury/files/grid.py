@@ -7,7 +7,7 @@ from itertools import chain, islice
 from langgraph_jury.errors import InputError
 from langgraph_jury.files.table import Table
 
-HEAD_ROWS = 50
+_HEAD_ROWS = 50
 
 
 def width(row: Sequence[str]) -> int:
@@ -16,20 +16,19 @@ def width(row: Sequence[str]) -> int:
 
 
 def header_index(rows: Sequence[Sequence[str]]) -> int:
-    """The first row that is more than a title, which has one cell, or two ("Date:", a date)."""
+    """The first row that is not a title ("Results", or "Date:" and a date) or mostly gaps."""
     widths = Counter(width(row) for row in rows if _filled(row) > 1)
-    if not widths:
-        return next((index for index, row in enumerate(rows) if _filled(row)), 0)
-    usual = max(widths, key=lambda each: (widths[each], each))
-    return next(
-        index for index, row in enumerate(rows) if _filled(row) > 1 and width(row) >= min(usual, 3)
-    )
+    usual = max(widths, key=lambda each: (widths[each], each), default=0)
+    for index, row in enumerate(rows):
+        if _filled(row) > max(1, width(row) / 2) and width(row) >= min(usual, 3):
+            return index
+    return 0
 
 
 def grid_table(name: str, grid: Iterable[Sequence[str]]) -> Table:
     """The rows below the header, less empty ones and repeats of the header."""
     rows = ((number, row) for number, row in enumerate(grid, 1) if width(row))
-    head = list(islice(rows, HEAD_ROWS))
+    head = list(islice(rows, _HEAD_ROWS))
     if not head:
         return Table(name)
     index = header_index([row for _, row in head])

@@ -1,6 +1,7 @@
 """Files in which each row holds both responses."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from langgraph_jury.errors import InputError
@@ -31,6 +32,9 @@ def read_pair_rows(columns: Columns, remarks: Remarks) -> list[Found]:
     )
     found, faults = [], []
     for row in rows:
+        if all(cell == "" for name in ("question", *_RESPONSES) for cell in row.cells(name)):
+            remarks.warn_at(row.where(), "A row with no question and no response is left out.")
+            continue
         try:
             pair = _pair(row)
             own_id = _own_id(row, pair)
@@ -46,6 +50,8 @@ def read_pair_rows(columns: Columns, remarks: Remarks) -> list[Found]:
         found.append(Found(pair, own_id, name, row.number))
     if faults:
         raise InputError(some(faults, 5, "\n"))
+    if not found:
+        raise InputError(f"{name}: no row has a question or a response. Fill them in.")
     if not columns.one("question") and all(each.pair.question == "" for each in found):
         raise columns.unclear("no column looks like the question", question="COLUMN")
     return found
@@ -95,12 +101,14 @@ def _models(row: FileRow) -> dict[str, str | None]:
 def _turn(row: FileRow) -> int | None:
     if (turn := row.word("turn")) is None:
         return None
-    if not (whole := re.fullmatch(r"0*([1-9]\d{0,5})([.,]0+)?", turn)):
-        raise InputError(
-            f"{row.where('turn')}: {quoted(turn)} is not a whole number from 1. "
-            "Correct it, or leave the column out with --map turn="
-        )
-    return int(whole[1])
+    with suppress(ValueError):
+        number = float(turn.replace(",", "."))
+        if number.is_integer() and number >= 1:
+            return int(number)
+    raise InputError(
+        f"{row.where('turn')}: {quoted(turn)} is not a whole number from 1. "
+        "Correct it, or leave the column out with --map turn="
+    )
 
 
 def _own_id(row: FileRow, pair: Pair) -> str | None:

@@ -102,7 +102,7 @@ def _files(path: FilePath) -> Sequence[FilePath]:
 
 
 def _warn_of_gaps(found: Sequence[Found], remarks: Remarks) -> None:
-    """These can be judged, but merged cells and a row of totals look the same."""
+    """These can be judged, but merged cells and lost answers look the same."""
     for each in found:
         if is_blank(each.pair.question):
             remarks.warn_at(each.where, "The question is empty.")

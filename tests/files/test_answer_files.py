@@ -1,0 +1,121 @@
+import pytest
+
+from langgraph_jury.errors import InputError
+from langgraph_jury.files.pairs import load_pairs, read_pairs
+
+
+def outputs(model, *questions):
+    return [{"instruction": q, "output": f"{model} on {q}", "generator": model} for q in questions]
+
+
+def choices(model, question_id=1):
+    turns = [f"{model} 1", f"{model} 2"]
+    return {"question_id": question_id, "model_id": model, "choices": [{"turns": turns}]}
+
+
+@pytest.fixture
+def fastchat(save):
+    save("question.jsonl", [{"question_id": 1, "category": "math", "turns": ["q", "more"]}])
+    save("reference_answer/ref.jsonl", [choices("ref")])
+    return [save(f"model_answer/{model}.jsonl", [choices(model)]) for model in ("old", "new")]
+
+
+def test_answers_are_joined_by_question_and_the_rest_are_counted(save):
+    old, new = save("1.json", outputs("old", *"pqrs")), save("2.json", outputs("new", *"tqp"))
+    loaded = load_pairs([old, new])
+    assert [(p.question, p.response_a, p.response_b, p.model_b) for p in loaded.pairs] == [
+        ("p", "old on p", "new on p", "new"),
+        ("q", "old on q", "new on q", "new"),
+    ]
+    assert f"A is {old} (old), and B is {new} (new)." in loaded.notes
+    assert loaded.warnings == [
+        f"{old}: left out 2 questions that no other answer file holds: row 3, row 4.",
+        f"{new}: left out 1 question that no other answer file holds: row 1.",
+    ]
+
+
+def test_three_files_make_every_pairing_and_a_gap_is_reported(save):
+    asked = {"a": "pq", "b": "pq", "c": "p"}
+    with pytest.warns(UserWarning, match=r"c\.json: lacks 1 question"):
+        pairs = read_pairs([save(f"{m}.json", outputs(m, *asked[m])) for m in asked])
+    assert [p.model_a + p.model_b + p.question for p in pairs] == ["abp", "abq", "acp", "bcp"]
+
+
+def test_files_of_one_model_are_told_apart_by_their_names(save):
+    paths = [save(f"{day}/model_outputs.json", outputs("m", "q")) for day in ("may", "june")]
+    [pair] = read_pairs(*paths)
+    assert (pair.model_a, pair.model_b) == ("may", "june")
+
+
+def test_a_repeated_question_meets_its_partner_by_id(save):
+    old = save("old.csv", "id,prompt,text out\n1,q,x1\n2,q,x2\n")
+    new = save("new.csv", "id,prompt,text out\n2,q,y2\n1,q,y1\n")
+    pairs = read_pairs(old, new, columns={"response": "text out"})
+    assert [(p.id, p.response_a, p.response_b) for p in pairs] == [
+        ("1", "x1", "y1"),
+        ("2", "x2", "y2"),
+    ]
+
+
+def test_files_that_cannot_be_paired_are_refused(save):
+    old, new = save("old.json", outputs("old", "p")), save("new.json", outputs("new", "q"))
+    with pytest.raises(InputError, match="no second file of answers"):
+        read_pairs(old)
+    with pytest.raises(InputError, match="given twice"):
+        read_pairs(old, old)
+    with pytest.raises(InputError, match="no question is in two"):
+        read_pairs(old, new)
+
+
+def test_fastchat_gives_a_pair_a_turn_with_that_turns_reference(fastchat):
+    first, second = read_pairs(fastchat)
+    assert first.texts() == {
+        "question": "q",
+        "response_a": "old 1",
+        "response_b": "new 1",
+        "reference": "ref 1",
+    }
+    assert (second.question, second.reference, second.turn) == ("q", "ref 2", 2)
+    assert [message["content"] for message in second.response_b] == ["new 1", "more", "new 2"]
+    assert (second.id, second.category) == ("1-t2-new-vs-old", "math")
+
+
+def test_question_and_reference_files_may_be_named_or_found(fastchat, tmp_path):
+    named = [tmp_path / "reference_answer/ref.jsonl", *fastchat, tmp_path / "question.jsonl"]
+    assert read_pairs(named) == read_pairs(fastchat)
+    assert read_pairs(tmp_path) == read_pairs(fastchat[::-1])
+    assert read_pairs(fastchat, columns={"reference": ""})[0].reference is None
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([choices("new", 9)], "row 1, field 'question_id': the question file has no question '9'"),
+        ([choices("new")] * 2, "row 2, field 'question_id': '1' is also in row 1"),
+        ([choices("new") | {"choices": []}], "row 1, field 'choices': holds no answers"),
+    ],
+)
+def test_a_fault_in_an_answer_file_names_its_row_and_field(fastchat, save, rows, message):
+    save("model_answer/new.jsonl", rows)
+    with pytest.raises(InputError, match=rf"new\.jsonl, {message}"):
+        read_pairs(fastchat)
+
+
+def test_answers_without_their_questions_ask_for_the_question_file(fastchat, tmp_path):
+    (tmp_path / "question.jsonl").unlink()
+    with pytest.raises(InputError, match=r"no question\.jsonl was given"):
+        read_pairs(fastchat)
+
+
+def test_faireval_labels_follow_the_model_and_must_match_the_questions(save, tmp_path):
+    save("question.jsonl", [{"question_id": n, "text": f"q{n}"} for n in (1, 2)])
+    gpt, vicuna = (
+        save(f"answer/answer_{m}.jsonl", [{"question_id": n, "text": m} for n in (2, 1)])
+        for m in ("gpt35", "vicuna-13b")
+    )
+    save("review/review_gpt35_vicuna-13b_human.txt", "CHATGPT\r\nVICUNA13B\r\n")
+    assert {p.question: p.label for p in read_pairs(tmp_path)} == {"q1": "a", "q2": "b"}
+    assert {p.question: p.label for p in read_pairs(vicuna, gpt)} == {"q1": "b", "q2": "a"}
+    save("review/review_gpt35_vicuna-13b_human.txt", "TIE\n")
+    with pytest.raises(InputError, match="1 label for 2 questions"):
+        read_pairs(tmp_path)
