@@ -1,0 +1,106 @@
+"""The judge, held against people's labels and against itself.
+
+Each vote counts alone. A failed verdict that is passed in counts as wrong; to leave failures out,
+leave out their rows.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from langgraph_jury.records import Row
+from langgraph_jury.stats.length import length_gap
+from langgraph_jury.stats.resampling import Floats, Numbers, mean_interval, question_numbers
+
+
+def votes(row: Row) -> list[str]:
+    """People's votes on a row: none, one or several."""
+    label = row.get("label") or []
+    return [label] if isinstance(label, str) else list(label)
+
+
+def majority(cast: Sequence[str]) -> str:
+    """The label with the most votes; a tie where two have as many."""
+    (first, most), *others = Counter(cast).most_common(2)
+    return "tie" if others and others[0][1] == most else first
+
+
+def vote_hits(rows: Sequence[Row]) -> tuple[Floats, Numbers]:
+    """For each vote, 1 where the verdict matches it, and the number of its question."""
+    hits = [vote == row["winner"] for row in rows for vote in votes(row)]
+    questions = np.repeat(question_numbers(rows), [len(votes(row)) for row in rows])
+    return np.array(hits, dtype=float), questions
+
+
+def agreement(rows: Sequence[Row]) -> float | None:
+    """The share of votes that the verdict matches, a tie being a third class."""
+    return _share([vote == row["winner"] for row in rows for vote in votes(row)])
+
+
+def position_bias(rows: Sequence[Row]) -> float | None:
+    """The share of judged pairs whose outcome changes with the order."""
+    return _share([not row["consistent"] for row in rows if row["consistent"] is not None])
+
+
+def length_bias(rows: Sequence[Row]) -> float | None:
+    """Among votes for the shorter response, the share where the judge chose the longer."""
+    chose_longer = []
+    for row in rows:
+        if gap := length_gap(row):
+            shorter, longer = ("a", "b") if gap > 0 else ("b", "a")
+            chose_longer += [row["winner"] == longer] * votes(row).count(shorter)
+    return _share(chose_longer)
+
+
+def self_enhancement(rows: Sequence[Row], judge_model: str | None) -> float | None:
+    """Agreement on the pairs that hold a response by the judge's own model."""
+    own = _spellings(judge_model)
+    return agreement(
+        [row for row in rows if own & {(row[f"model_{side}"] or "").casefold() for side in "ab"}]
+    )
+
+
+def label_measures(
+    rows: Sequence[Row], *, judge_model: str | None = None, seed: int = 0
+) -> dict[str, Any]:
+    """Every measure that needs labels. One that the rows leave undefined is None."""
+    rows = [row for row in rows if votes(row)]
+    macro_f1, kappa = _macro_f1_and_kappa(rows)
+    return {
+        "votes": sum(len(votes(row)) for row in rows),
+        "agreement": agreement(rows),
+        "agreement_interval": mean_interval(*vote_hits(rows), seed=seed) if rows else None,
+        "macro_f1": macro_f1,
+        "kappa": kappa,
+        "length_bias": length_bias(rows),
+        "self_enhancement": self_enhancement(rows, judge_model),
+    }
+
+
+def _macro_f1_and_kappa(rows: Sequence[Row]) -> tuple[float | None, float | None]:
+    if not rows:
+        return None, None
+    from sklearn.metrics import cohen_kappa_score, f1_score
+
+    people = [vote for row in rows for vote in votes(row)]
+    judge = [row["winner"] or "failed" for row in rows for _ in votes(row)]
+    seen = {*people, *judge}
+    # A class that nobody used has no F1, and would hold a perfect judge to two thirds.
+    classes = sorted(seen - {"failed"})
+    macro_f1 = float(f1_score(people, judge, labels=classes, average="macro", zero_division=0))
+    return macro_f1, float(cohen_kappa_score(people, judge)) if len(seen) > 1 else None
+
+
+def _spellings(spec: str | None) -> set[str]:
+    """How a file may name the model `provider:owner/name`."""
+    if not spec:
+        return set()
+    spec = spec.casefold()
+    name = spec.partition(":")[2] or spec
+    return {spec, name, name.rpartition("/")[2]} - {""}
+
+
+def _share(flags: Sequence[bool]) -> float | None:
+    return sum(flags) / len(flags) if flags else None

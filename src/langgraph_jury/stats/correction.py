@@ -1,0 +1,53 @@
+"""The win rate that people would give, from their labels on a random sample of the rows.
+
+This is prediction-powered inference with a tuned weight: the sample's human win rate, moved by how
+far the judge's win rate on all rows lies from its win rate on the sample. The weight is how well
+the verdicts predict the labels, so a useless judge leaves the human win rate as it is.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from langgraph_jury.stats.resampling import Floats, Numbers, interval_from, resampled_sums
+from langgraph_jury.stats.win_rate import decide
+
+
+def corrected_win_rate(
+    judge: Floats, human: Floats, questions: Numbers, seed: int = 0
+) -> dict[str, Any]:
+    """Correct the judge's scores by the human ones, which are NaN outside the random sample."""
+    sampled = questions[~np.isnan(human)]
+    asked = len(np.unique(sampled))
+    # Verdicts only predict labels here, and a failed one predicts nothing.
+    columns = _columns(np.nan_to_num(judge, nan=0.5), human)
+    # A disagreement each way: a sample in which the judge never erred does not prove it perfect.
+    extremes = _columns(np.array([0.0, 1.0]), np.array([1.0, 0.0])) * len(sampled) / asked
+
+    sums = columns.sum(axis=0)
+    estimate = float(_estimate(sums, _weight(sums + extremes.mean(axis=0))))
+    draws = resampled_sums(columns, questions, extremes, seed).T
+    interval = interval_from(_estimate(draws, _weight(draws)), estimate, sampled)
+    if asked < 2:
+        interval = [0.0, 1.0]
+    return {"win_rate_b": estimate, "interval": interval, "decision": decide(interval, asked)}
+
+
+def _columns(judge: Floats, human: Floats) -> Floats:
+    sampled = ~np.isnan(human)
+    human = np.nan_to_num(human)
+    on_sample = [sampled, human, judge * sampled, judge * human, judge**2 * sampled]
+    return np.column_stack([np.ones(len(judge)), judge, *on_sample])
+
+
+def _weight(sums: Floats) -> Floats:
+    """The slope of labels on verdicts in the sample, kept from 0 to 1."""
+    human, judge, product, square = sums[3:] / sums[2]
+    slope: Floats = (product - human * judge) / np.maximum(square - judge**2, 1e-12)
+    return np.clip(slope, 0, 1)
+
+
+def _estimate(sums: Floats, weight: Floats) -> Floats:
+    rows, judge, sampled, human, judge_on_sample = sums[:5]
+    rate: Floats = human / sampled + weight * (judge / rows - judge_on_sample / sampled)
+    return np.clip(rate, 0, 1)

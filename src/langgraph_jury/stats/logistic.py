@@ -1,0 +1,62 @@
+"""Logistic regression on many resamples at once, for the ranking and the length control.
+
+One library fit a resample would take minutes on a large run. Rows fall into a few cells with equal
+features, so Newton's method can step all the resamples together.
+"""
+
+import numpy as np
+from scipy import sparse, special
+
+from langgraph_jury.stats.resampling import EXTREME_WEIGHT, Floats, Numbers, batches
+
+_DRAWS = 2000
+_RIDGE = 1e-4
+_MAX_STEPS = 50
+
+
+def fit_with_draws(
+    features: Floats, cells: Numbers, scores: Floats, questions: Numbers, seed: int, *, free: int
+) -> tuple[Floats, Floats]:
+    """The coefficients, and their draws by question.
+
+    `features` has a line for each cell, `cells` gives each row's, and `free` is how many of the
+    coefficients the data can determine.
+    """
+    questions = np.unique(questions, return_inverse=True)[1]
+    won, played = (
+        sparse.csr_array((values, (cells, questions))) for values in (scores, np.ones(len(scores)))
+    )
+    # As for the win rate, half a win and half a loss a coefficient, here shared among the cells.
+    share = EXTREME_WEIGHT * free / len(features)
+    size = played.sum(axis=1) / np.diff(played.indptr)
+    added = share * size
+    estimate = _newton(
+        features, (won.sum(axis=1) + added)[None], (played.sum(axis=1) + 2 * added)[None]
+    )[0]
+
+    random = np.random.default_rng(seed)
+    draws = []
+    for count in batches(_DRAWS, max(won.shape[1], features.shape[1] ** 2)):
+        weights = random.exponential(size=(won.shape[1], count))
+        wins, losses = random.gamma(share, size=(2, count, len(features))) * size
+        games = (played @ weights).T + wins + losses
+        draws.append(_newton(features, (won @ weights).T + wins, games, estimate))
+    return estimate, np.vstack(draws)
+
+
+def _newton(features: Floats, wins: Floats, games: Floats, start: Floats | None = None) -> Floats:
+    width = features.shape[1]
+    design = sparse.csc_array(features)
+    first, second = np.divmod(np.arange(width**2), width)
+    products = design[:, first].multiply(design[:, second]).tocsc()
+    fitted = np.zeros((len(wins), width)) + (0 if start is None else start)
+    for _ in range(_MAX_STEPS):
+        chance = special.expit(fitted @ features.T)
+        slope = (wins - games * chance) @ features - _RIDGE * fitted
+        curvature = np.asarray(games * chance * (1 - chance) @ products).reshape(-1, width, width)
+        step = np.linalg.solve(curvature + _RIDGE * np.eye(width), slope[..., None])[..., 0]
+        # A full step overshoots where one side always wins.
+        fitted += step / np.maximum(1, np.abs(step).max(axis=1, keepdims=True))
+        if np.abs(step).max() < 1e-4:
+            break
+    return fitted

@@ -1,0 +1,72 @@
+"""Intervals from resampling by question.
+
+Rows on one question are not independent, so a question is the unit. Each draw gives every question
+a random weight (Rubin's Bayesian bootstrap), and adds half a question at either extreme, so that a
+unanimous result still has an interval. For plain wins and losses this is Jeffreys' interval, a
+little widened.
+"""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from langgraph_jury.records import Row
+
+Floats = NDArray[np.float64]
+Numbers = NDArray[np.intp]
+
+DRAWS = 4000
+EXTREME_WEIGHT = 0.5
+WEIGHTS_AT_ONCE = 2_000_000
+
+
+def question_numbers(rows: Sequence[Row]) -> Numbers:
+    """Number the rows' questions by content, whatever the order of the rows."""
+    keys = [json.dumps(row["question"], sort_keys=True) for row in rows]
+    numbers = {key: number for number, key in enumerate(sorted(set(keys)))}
+    return np.array([numbers[key] for key in keys], dtype=np.intp)
+
+
+def resampled_sums(columns: Floats, questions: Numbers, extremes: Floats, seed: int) -> Floats:
+    """The sum of each column in each draw. `extremes` holds the added questions' sums."""
+    totals = np.column_stack([np.bincount(questions, column) for column in columns.T])
+    # Questions with equal totals share one weight, the sum of theirs, which saves most of the work.
+    kinds, counts = np.unique(totals[np.bincount(questions) > 0], axis=0, return_counts=True)
+    kinds = np.vstack([kinds, extremes])
+    shapes = np.append(counts, [EXTREME_WEIGHT] * len(extremes))
+    random = np.random.default_rng(seed)
+    return np.vstack(
+        [random.gamma(shapes, size=(n, len(shapes))) @ kinds for n in batches(DRAWS, len(shapes))]
+    )
+
+
+def batches(draws: int, weights: int) -> list[int]:
+    """Split the draws so that their weights fit in little memory."""
+    step = max(1, WEIGHTS_AT_ONCE // weights)
+    return [min(step, draws - start) for start in range(0, draws, step)]
+
+
+def interval_from(draws: Floats, estimate: float, questions: Numbers) -> list[float]:
+    """The middle 95% of the draws, widened as Student's t widens the normal for few questions."""
+    sizes = np.bincount(questions)
+    effective = sizes.sum() ** 2 / (sizes**2).sum()
+    spare = max(effective - 1, 0.5)
+    tail = special.ndtr(special.stdtrit(spare, 0.025) * np.sqrt((effective + 1) / spare))
+    low, high = np.quantile(draws, [tail, 1 - tail])
+    return [float(min(low, estimate)), float(max(high, estimate))]
+
+
+def mean_interval(
+    values: Floats, questions: Numbers, *, seed: int = 0, bounds: tuple[float, float] = (0, 1)
+) -> list[float]:
+    """The 95% interval of a mean. For a paired difference of shares, give `bounds=(-1, 1)`."""
+    asked = len(np.unique(questions))
+    if asked < 2:
+        return [float(bound) for bound in bounds]
+    extremes = np.array([[bound, 1] for bound in bounds]) * len(values) / asked
+    columns = np.column_stack([values, np.ones(len(values))])
+    total, count = resampled_sums(columns, questions, extremes, seed).T
+    return interval_from(total / count, float(values.mean()), questions)
