@@ -7,6 +7,8 @@ import warnings
 import typer
 
 from langgraph_jury.cli.console import Exit, note
+from langgraph_jury.cli.report import report
+from langgraph_jury.cli.review import review
 from langgraph_jury.errors import InputError, ServerGoneError, SetupError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -15,6 +17,10 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 @app.callback()
 def _overview() -> None:
     """Say which of two responses is better, by how much and why."""
+
+
+app.command()(report)
+app.command()(review)
 
 
 def main() -> None:

@@ -1,0 +1,55 @@
+"""The `report` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from langgraph_jury.cli.console import Exit, note, out, print_json
+
+
+def report(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="The folder that `judge` wrote.")],
+    labels: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="People's labels, such as a `review` sheet. Repeatable."),
+    ] = None,
+    gate: Annotated[
+        str | None,
+        typer.Option(metavar="better|not-worse", help="Exit with 1 unless B is shown to be this."),
+    ] = None,
+    tolerance: Annotated[
+        float, typer.Option(help="How far below 0.5 not-worse lets B's win rate lie.")
+    ] = 0.05,
+    max_failed: Annotated[
+        float, typer.Option(help="The share of failed pairs above which no gate is passed.")
+    ] = 0.02,
+    encoding: Annotated[str, typer.Option(metavar="NAME", help="That of the labels.")] = "utf-8",
+    seed: Annotated[int, typer.Option(help="That of the resampling.")] = 0,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON.")] = False,
+) -> None:
+    """Say whether B is better and how sure that is, and write report.html."""
+    from langgraph_jury.report.terminal import long_summary
+    from langgraph_jury.runs.reporting import summarize
+    from langgraph_jury.runs.stored import REPORT_FILE
+
+    page = run / REPORT_FILE
+    summary = summarize(
+        run,
+        labels=labels or None,
+        gate=gate,
+        tolerance=tolerance,
+        max_failed=max_failed,
+        page=page,
+        encoding=encoding,
+        seed=seed,
+    )
+    if as_json:
+        print_json(summary)
+    else:
+        out.print(long_summary(summary))
+    for warning in summary["warnings"]:
+        note(f"Warning: {warning}")
+    note(f"Wrote {page}")
+    if summary["gate"] and not summary["gate"]["passed"]:
+        raise typer.Exit(Exit.GATE_NOT_PASSED)

@@ -1,0 +1,142 @@
+"""The sheet on which a person labels pairs: written without the verdicts, and read back."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from langgraph_jury.errors import InputError
+from langgraph_jury.files.table import Table, is_blank
+from langgraph_jury.files.tables import FilePath, read_table
+from langgraph_jury.records import Message, Row, fingerprint
+
+SUFFIXES = (".csv", ".xlsx")
+
+_TEXTS = ("question", "reference", "response_a", "response_b")
+# Excel holds 32,767 UTF-16 units in a cell, and spills the rest of a CSV cell into new rows.
+_CELL_UNITS = 32_000
+_CUT = "\n[Cut to fit a spreadsheet cell. The whole text is in report.html.]"
+_UNSTORABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_LABELS = {
+    **{prefix + side: side for side in "ab" for prefix in ("", "response", "model")},
+    **dict.fromkeys(("tie", "draw", "equal", "same"), "tie"),
+}
+
+
+@dataclass(frozen=True)
+class SheetLine:
+    """One line of a file of labels. It has no votes where the label was left empty."""
+
+    id: str
+    key: str
+    votes: list[str]
+
+
+def row_key(row: Row) -> str:
+    """Names a row and its texts in a form that no spreadsheet takes for a number or a date."""
+    return "row-" + fingerprint([row["id"], *(row[field] for field in _TEXTS)])[:12]
+
+
+def sheet_bytes(rows: Sequence[Row], suffix: str) -> bytes:
+    """A sheet with the rows' texts and an empty label column, as CSV or as a workbook."""
+    texts = [name for name in _TEXTS if name != "reference" or any(row[name] for row in rows)]
+    header = ["id", *texts, "label", "key"]
+    lines = [[*(_cell(row[name]) for name in ["id", *texts]), "", row_key(row)] for row in rows]
+    return (_workbook if suffix == ".xlsx" else _csv)(header, lines)
+
+
+def read_sheet(path: FilePath, encoding: str = "utf-8") -> tuple[list[SheetLine], list[str]]:
+    """The lines of any table with a label column and an id or key column, and its warnings."""
+    table = read_table(path, encoding=encoding)
+    id_column, key_column, label_column = (_column(table, name) for name in ("id", "key", "label"))
+    if not label_column or not (id_column or key_column):
+        raise InputError(
+            f"{table.name}: labels need the columns 'id' and 'label', as `review` writes them. "
+            f"Its columns are: {', '.join(table.columns) or 'none'}."
+        )
+    lines = []
+    for number, cells in table.rows.items():
+        line = SheetLine(
+            id=_text(cells.get(id_column)),
+            key=_text(cells.get(key_column)).strip().lower(),
+            votes=votes_in(cells[label_column], table.where(number, label_column)),
+        )
+        if line.id.strip() or line.key:
+            lines.append(line)
+        elif line.votes:
+            raise InputError(f"{table.where(number)}: a label without an id. Add the pair's id.")
+    return lines, table.warnings
+
+
+def votes_in(cell: Any, where: str) -> list[str]:
+    """A label as a person types it, or a list of them."""
+    votes = []
+    for typed in cell if isinstance(cell, list) else [cell]:
+        if not is_blank(typed):
+            label = _LABELS.get(re.sub(r"[\s_'\".]", "", str(typed)).casefold())
+            if label is None:
+                raise InputError(
+                    f"{where}: {str(typed)[:60]!r} is not a label. "
+                    "Write a, b or tie, or leave it empty."
+                )
+            votes.append(label)
+    return votes
+
+
+def _column(table: Table, name: str) -> str:
+    return next((column for column in table.columns if column.strip().casefold() == name), "")
+
+
+def _text(cell: Any) -> str:
+    return "" if cell is None else str(cell)
+
+
+def _cell(value: str | list[Message] | None) -> str:
+    if isinstance(value, list):
+        value = "\n\n".join(f"[{message['role']}]\n{message['content']}" for message in value)
+    text = _UNSTORABLE.sub(lambda found: ascii(found[0])[1:-1], value or "")
+    units = text.encode("utf-16-le")
+    if len(units) > 2 * _CELL_UNITS:
+        return units[: 2 * _CELL_UNITS].decode("utf-16-le", "ignore") + _CUT
+    return text
+
+
+def _csv(header: list[str], lines: list[list[str]]) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(header)
+    writer.writerows([f"'{cell}" if _FORMULA.match(cell) else cell for cell in x] for x in lines)
+    # Without the byte-order mark, Excel reads the file in the system's code page.
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _workbook(header: list[str], lines: list[list[str]]) -> bytes:
+    from openpyxl import Workbook
+    from openpyxl.styles import Alignment, Font
+    from openpyxl.utils import get_column_letter
+    from openpyxl.worksheet.datavalidation import DataValidation
+
+    book = Workbook()
+    sheet = book.worksheets[0]
+    wrapped = Alignment(wrap_text=True, vertical="top")
+    for number, line in enumerate([header, *lines], 1):
+        for place, text in enumerate(line, 1):
+            cell = sheet.cell(number, place, text or None)
+            cell.alignment, cell.number_format = wrapped, "General" if len(text) > 255 else "@"
+            if text:
+                cell.data_type = "s"  # Or one that begins with "=" would be saved as a formula.
+    for place, name in enumerate(header, 1):
+        sheet.cell(1, place).font = Font(bold=True)
+        sheet.column_dimensions[get_column_letter(place)].width = 60 if name in _TEXTS else 12
+    sheet.freeze_panes = "A2"
+
+    labels = get_column_letter(header.index("label") + 1)
+    choices = DataValidation(type="list", formula1='"a,b,tie"', allow_blank=True)
+    choices.add(f"{labels}2:{labels}{len(lines) + 1}")
+    sheet.add_data_validation(choices)
+    content = io.BytesIO()
+    book.save(content)
+    return content.getvalue()

@@ -1,0 +1,103 @@
+"""The summary in the terminal."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from langgraph_jury.records import Row
+from langgraph_jury.report import wording
+from langgraph_jury.report.text import printable
+from langgraph_jury.report.wording import percent, span
+from langgraph_jury.stats.agreement import agreement, votes
+from langgraph_jury.stats.summary import Summary, overview
+
+
+def short_summary(rows: Sequence[Row], *, seed: int = 0) -> RenderableType:
+    """The decision, its figures and any warnings: the few lines that end a run."""
+    summary = overview(rows, seed=seed)
+    parts = _opening(summary)
+    judged = [row for row in rows if row["winner"]]
+    if cast := sum(len(votes(row)) for row in judged):
+        of = wording.counted(cast, "human vote")
+        parts.append(_text(f"The judge agrees with {percent(agreement(judged))} of {of}."))
+    parts += [_text(f"Warning: {warning}", "yellow") for warning in summary["warnings"]]
+    return Group(*parts)
+
+
+def long_summary(summary: Summary) -> RenderableType:
+    """All of the summary but its warnings, which belong on standard error."""
+    sections: list[RenderableType] = [Group(*_opening(summary))]
+    estimates = wording.rate_estimates(summary)
+    if len(estimates) > 1:
+        lines = ([e["name"], percent(e["win_rate_b"]), span(e["interval"])] for e in estimates)
+        sections.append(_table(["B's win rate", "", "95% interval"], lines))
+    sections += [_breakdown(*each) for each in wording.breakdowns(summary).items()]
+    if advice := wording.criteria_advice(summary):
+        sections.append(_text(advice))
+    if measures := wording.judge_measures(summary):
+        sections.append(_table(["The judge", "", ""], measures, last_is_text=True))
+    if curve := summary["checking_curve"]:
+        lines = (
+            [f"{point['checked']:.0%}", percent(point["by_doubt"]), percent(point["at_random"])]
+            for point in curve[:11:2]
+        )
+        sections.append(_table(["Agreement after checking", "By doubt", "At random"], lines))
+    if gate := summary["gate"]:
+        style = "bold green" if gate["passed"] else "bold red"
+        sections.append(_text(wording.gate_line(gate), style))
+    return Group(*[part for section in sections for part in (Text(), section)][1:])
+
+
+def _opening(summary: Summary) -> list[RenderableType]:
+    parts: list[RenderableType] = [_text(wording.headline(summary), "bold")]
+    parts += map(_text, wording.evidence(summary))
+    if ranking := summary["ranking"]:
+        grouped = ranking[-1]["group"] > 1
+        lines = (
+            [
+                entry["name"] + (f" (group {entry['group']})" if grouped else ""),
+                f"{entry['rating']:.0f}",
+                "{:.0f} to {:.0f}".format(*entry["interval"]),
+                *(f"{entry[count]:,}" for count in ("wins", "ties", "losses", "pairs")),
+            ]
+            for entry in ranking
+        )
+        header = ["System", "Rating", "95% interval", "Won", "Tied", "Lost", "Pairs"]
+        parts += [Text(), _table(header, lines)]
+    return parts
+
+
+def _breakdown(title: str, groups: list[dict[str, Any]]) -> Table:
+    lines = (
+        [
+            group["name"],
+            "/".join(str(group[count]) for count in ("wins_b", "ties", "wins_a")),
+            f"{group['pairs']:,}",
+            percent(group["win_rate_b"]),
+            span(group["interval"]),
+            {"a": "A", "b": "B", "inconclusive": "?"}[group["decision"]],
+        ]
+        for group in groups
+    )
+    return _table([title, "B/tie/A", "Pairs", "B's rate", "95% interval", "Better"], lines)
+
+
+def _table(header: list[str], lines: Iterable[Sequence[str]], last_is_text: bool = False) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for place, name in enumerate(header, 1):
+        figure = place > 1 and not (last_is_text and place == len(header))
+        table.add_column(
+            name, justify="right" if figure else "left", no_wrap=figure, overflow="fold"
+        )
+    for line in lines:
+        table.add_row(*map(_text, line))
+    return table
+
+
+def _text(text: str, style: str = "") -> Text:
+    # On one line, so that a name cannot pass for a line of the summary.
+    return Text(printable(text).replace("\n", " "), style)
