@@ -1,6 +1,7 @@
 """The run folder as it lies on disk, and how it is read."""
 
 import json
+import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,7 +79,13 @@ def read_header(folder: Path) -> RunHeader:
 
 def checked_row(data: Any, where: str) -> Row:
     """A row with every field in place, or an `InputError` that names `where`."""
-    return validated(Pair, data, where).model_dump() | validated(Verdict, data, where).model_dump()
+    row = validated(Pair, data, where).model_dump() | validated(Verdict, data, where).model_dump()
+    numbers = [
+        review[name] for review in row["reviews"] for name in ("score_a", "score_b", "weight")
+    ]
+    if not all(math.isfinite(number or 0) for number in [row["margin"], *numbers]):
+        raise InputError(f"{where}: its margin, or a score or weight, is NaN or infinite.")
+    return row
 
 
 def _read_rows(path: Path) -> list[Row]:
