@@ -5,7 +5,14 @@ import json
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    model_validator,
+)
 from typing_extensions import TypedDict
 
 from langgraph_jury.errors import InputError
@@ -16,6 +23,15 @@ Status = Literal["ok", "partial", "failed"]
 
 Row = dict[str, Any]
 """A judged pair as plain JSON data: the fields of `Pair` and of `Verdict`, side by side."""
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is empty; give some text")
+    return text
+
+
+NonBlank = Annotated[str, AfterValidator(_not_blank)]
 
 _ROLES = {"human": "user", "ai": "assistant", "gpt": "assistant", "developer": "system"}
 

@@ -1,0 +1,1 @@
+"""What differs between kinds of model: the client, its options and the remedies."""

@@ -1,0 +1,83 @@
+"""Usable replies, kept so that no call is paid for twice."""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any, Protocol
+
+from langgraph_jury.errors import SetupError
+
+
+class CacheError(SetupError):
+    """The cache cannot be read or written, as on a full disk."""
+
+
+class Cache(Protocol):
+    """JSON data by key. Called from many threads."""
+
+    def get(self, key: str) -> Any: ...
+
+    def put(self, key: str, value: Any) -> None: ...
+
+
+class FileCache:
+    """A cache in an SQLite file, or in memory when there is no path."""
+
+    def __init__(self, path: str | Path | None = None) -> None:
+        self.path = path
+        self._lock = threading.Lock()
+        self._connection: sqlite3.Connection | None = None
+
+    def get(self, key: str) -> Any:
+        row = self._execute("SELECT reply FROM replies WHERE key = ?", key)
+        return json.loads(row[0]) if row else None
+
+    def put(self, key: str, value: Any) -> None:
+        self._execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", key, json.dumps(value))
+
+    def close(self) -> None:
+        with self._lock:
+            if self._connection:
+                self._connection.close()
+                self._connection = None
+
+    def _execute(self, statement: str, *values: str) -> Any:
+        with self._lock:
+            try:
+                self._connection = self._connection or self._connect()
+                return self._connection.execute(statement, values).fetchone()
+            except (sqlite3.Error, OSError) as error:
+                raise CacheError(
+                    f"Cannot use the cache of model calls, {self.path}: {error}. "
+                    "Check that its disk has room and that the file can be written."
+                ) from error
+
+    def _connect(self) -> sqlite3.Connection:
+        if self.path:
+            Path(self.path).parent.mkdir(parents=True, exist_ok=True)
+        connection = sqlite3.connect(
+            self.path or ":memory:", check_same_thread=False, isolation_level=None
+        )
+        # A committed write-ahead log survives a killed process without a sync for each call.
+        connection.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            "CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL)"
+        )
+        return connection
+
+
+run_cache: ContextVar[Cache | None] = ContextVar("run_cache", default=None)
+
+
+@contextmanager
+def caching_in(cache: Cache) -> Iterator[None]:
+    """Every model called inside this block uses `cache`, besides any cache of its own."""
+    token = run_cache.set(cache)
+    try:
+        yield
+    finally:
+        run_cache.reset(token)

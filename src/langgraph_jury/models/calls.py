@@ -1,0 +1,64 @@
+"""What goes through the door to a model, and what comes back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from langgraph_jury.records import Usage
+
+T = TypeVar("T")
+
+TOP_LOGPROBS = 20
+"""The most that Ollama, vLLM and OpenAI all list."""
+
+
+class BrokenReplyError(Exception):
+    """A reply cannot be used. The message completes "The reply ...", and the model is told it."""
+
+
+class CallFailedError(Exception):
+    """One call came to nothing. Other calls may well succeed."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What a model said, whichever backend it came from."""
+
+    text: str
+    cut_off: bool = False
+    refused: bool = False
+    first_tokens: list[tuple[str, float]] = field(default_factory=list)
+    """The likeliest first tokens with their log-probabilities, when they were asked for."""
+
+
+@dataclass(frozen=True)
+class Request(Generic[T]):
+    """A prompt, and the contract that its reply must meet."""
+
+    prompt: str
+    read: Callable[[Reply], T]
+    """Turns a reply into a value, or raises `BrokenReplyError`."""
+    schema: dict[str, Any] | None = None
+    max_tokens: int = 400
+    temperature: float | None = 0.0
+    sample: int = 1
+    probabilities: bool = False
+    """Ask for one token and its rivals' log-probabilities."""
+    prefix: str = ""
+    """The start of the prompt that sibling requests share, so that they are sent together."""
+    shared: bool = False
+    """Other pairs may ask the same at the same time, and one call serves them all."""
+    may_be_cut: bool = False
+    """`read` can make use of a reply that ran into `max_tokens`."""
+    tries: int = 2
+
+
+@dataclass(frozen=True)
+class Answer(Generic[T]):
+    """The outcome of a request: a value or an error, and what it cost."""
+
+    value: T | None = None
+    error: str | None = None
+    usage: Usage = field(default_factory=Usage)
+    tries: int = 1
+    """Counted the same from a cache, so that a resumed run spends its budget the same way."""

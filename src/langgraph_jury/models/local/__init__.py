@@ -1,0 +1,1 @@
+"""The embedded model. Only `chat` can be imported without the `local` extra."""

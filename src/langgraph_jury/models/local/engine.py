@@ -1,0 +1,164 @@
+"""One thread a model, which gathers the calls in flight into batches."""
+
+import random
+import re
+import threading
+import time
+from functools import cached_property
+from typing import Any
+from weakref import WeakValueDictionary
+
+import torch
+from langchain_core.exceptions import ContextOverflowError
+from llguidance import LLMatcher
+from llguidance.hf import from_tokenizer
+
+from langgraph_jury.models.local import weights
+from langgraph_jury.models.local.batch import write
+from langgraph_jury.models.local.job import Job
+from langgraph_jury.models.local.prefixes import Prefixes
+from langgraph_jury.records import fingerprint
+
+_GATHER_SECONDS = 0.03
+_BATCH_TOKENS = 24_000
+"""Bounds the memory of a batch: its rows times its longest prompt and reply."""
+_JSON_STYLE: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+
+_engines: WeakValueDictionary[tuple[str | None, ...], "Engine"] = WeakValueDictionary()
+_loading = threading.Lock()
+
+
+def engine_for(name: str, device: str | None, dtype: str | None) -> "Engine":
+    """The engine of a model. While one is in use, its weights are not loaded again."""
+    with _loading:
+        engine = _engines.get((name, device, dtype)) or Engine(*weights.load(name, device, dtype))
+        _engines[name, device, dtype] = engine
+        return engine
+
+
+class Engine:
+    def __init__(self, model: Any, tokenizer: Any) -> None:
+        self._model = model
+        self._tokenizer = tokenizer
+        self._prefixes = Prefixes(model)
+        ends = model.generation_config.eos_token_id
+        self._end_tokens = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
+        self._context = getattr(model.config.get_text_config(), "max_position_embeddings", 2**31)
+        self._markers = re.compile(
+            "|".join(
+                re.escape(t.content) for t in tokenizer.added_tokens_decoder.values() if t.special
+            )
+            or "(?!)"
+        )
+        self._waiting: list[Job] = []
+        self._thread: threading.Thread | None = None
+        self._lock = threading.Lock()
+
+    def complete(
+        self,
+        messages: list[dict[str, Any]],
+        *,
+        temperature: float,
+        max_tokens: int,
+        seed: int | None,
+        json_schema: dict[str, Any] | None,
+        top_logprobs: int,
+        family: object,
+    ) -> Job:
+        """Write one reply, in a batch with whatever else is waiting."""
+        with self._lock:
+            prompt = self._tokens_of(messages)
+            if len(prompt) >= self._context:
+                raise ContextOverflowError(f"{len(prompt)} tokens, of {self._context} at most")
+            seed = random.getrandbits(48) if seed is None else seed
+            job = Job(
+                prompt=prompt,
+                family=family or object(),
+                max_tokens=min(max_tokens, self._context - len(prompt)),
+                temperature=temperature,
+                generator=torch.Generator().manual_seed(int(fingerprint([seed, prompt])[:12], 16)),
+                top_logprobs=top_logprobs,
+                grammar=self._grammar(json_schema) if json_schema else None,
+                end_tokens=self._end_tokens,
+            )
+            self._waiting.append(job)
+            if self._thread is None:
+                self._thread = threading.Thread(target=self._work, name="jury-model", daemon=True)
+                self._thread.start()
+        job.done.result()
+        return job
+
+    def text_of(self, tokens: list[int]) -> str:
+        return str(self._tokenizer.decode(tokens, skip_special_tokens=True))
+
+    def _tokens_of(self, messages: list[dict[str, Any]]) -> list[int]:
+        """The chat template's markers are tokens; the same letters in a message stay text."""
+        stand_in = fingerprint(messages)
+        found: list[str] = []
+
+        def hide(marker: re.Match[str]) -> str:
+            found.append(marker[0])
+            return f"{stand_in}{len(found) - 1}{stand_in}"
+
+        hidden = [m | {"content": self._markers.sub(hide, m["content"])} for m in messages]
+        chat = self._tokenizer.apply_chat_template(
+            hidden, tokenize=False, add_generation_prompt=True, enable_thinking=False
+        )
+        tokens: list[int] = []
+        for place, piece in enumerate(chat.split(stand_in)):
+            is_marker = place % 2 == 1
+            tokens += self._tokenizer.encode(
+                found[int(piece)] if is_marker else piece,
+                add_special_tokens=False,
+                split_special_tokens=is_marker,
+                verbose=False,
+            )
+        return tokens
+
+    @cached_property
+    def _grammar_tokenizer(self) -> Any:
+        size = self._model.get_output_embeddings().weight.shape[0]
+        return from_tokenizer(self._tokenizer, n_vocab=max(size, len(self._tokenizer)))
+
+    def _grammar(self, schema: dict[str, Any]) -> LLMatcher:
+        grammar = LLMatcher.grammar_from_json_schema(schema, overrides=_JSON_STYLE)
+        return LLMatcher(self._grammar_tokenizer, grammar)
+
+    def _work(self) -> None:
+        while batch := self._next_batch():
+            try:
+                write(self._model, self._prefixes, batch)
+            except Exception as error:
+                for job in batch:
+                    if not job.done.done():
+                        job.done.set_exception(error)
+
+    def _next_batch(self) -> list[Job]:
+        arrived = -1
+        while arrived != len(self._waiting):
+            arrived = len(self._waiting)
+            time.sleep(_GATHER_SECONDS)
+        with self._lock:
+            if not self._waiting:
+                self._thread = None
+                return []
+            batch = self._companions(self._waiting[0])
+            self._waiting = [job for job in self._waiting if job not in batch]
+            return batch
+
+    def _companions(self, first: Job) -> list[Job]:
+        """One-token jobs gain only from their own family; longer ones from any company."""
+        if not self._prefixes.usable:
+            return [first]
+        fitting = [
+            job
+            for job in self._waiting
+            if (job.max_tokens == 1) == (first.max_tokens == 1)
+            and (job.max_tokens > 1 or job.family == first.family)
+        ]
+        batch: list[Job] = []
+        for job in sorted(fitting, key=lambda job: job.family != first.family):
+            longest = max(len(each.prompt) + each.max_tokens for each in [*batch, job])
+            if not batch or longest * (len(batch) + 1) <= _BATCH_TOKENS:
+                batch.append(job)
+        return batch

@@ -1,0 +1,51 @@
+"""One reply in the making: its prompt, its rules, and its tokens so far."""
+
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+
+@dataclass(eq=False)
+class Job:
+    prompt: list[int]
+    family: object
+    """Jobs of one family start alike, and their shared tokens are read once."""
+    max_tokens: int
+    temperature: float
+    generator: torch.Generator
+    top_logprobs: int
+    grammar: Any
+    end_tokens: set[int]
+
+    written: list[int] = field(default_factory=list)
+    first_tokens: list[tuple[int, float]] = field(default_factory=list)
+    cached: int = 0
+    finish_reason: str | None = None
+    done: Future[None] = field(default_factory=Future)
+
+    def advance(self, logits: torch.Tensor) -> None:
+        """Choose the next token, and finish if it is the last."""
+        if self.top_logprobs and not self.written:
+            top = logits.log_softmax(-1).topk(self.top_logprobs)
+            self.first_tokens = list(zip(top.indices.tolist(), top.values.tolist(), strict=True))
+        if self.grammar:
+            allowed = torch.frombuffer(
+                bytearray(self.grammar.compute_logit_bias()), dtype=torch.uint8
+            )
+            logits = logits.masked_fill(allowed[: len(logits)] == 0, -torch.inf)
+        if self.temperature:
+            odds = (logits / self.temperature).softmax(-1)
+            token = int(torch.multinomial(odds, 1, generator=self.generator))
+        else:
+            token = int(logits.argmax())
+        self.written.append(token)
+        if self.grammar:
+            self.grammar.consume_token(token)
+        if token in self.end_tokens or (self.grammar and self.grammar.is_stopped()):
+            self.finish_reason = "stop"
+        elif len(self.written) >= self.max_tokens:
+            self.finish_reason = "length"
+        if self.finish_reason:
+            self.done.set_result(None)

@@ -1,0 +1,54 @@
+"""Loads a model onto the best device, in a number type that suits it."""
+
+from typing import Any
+
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from langgraph_jury.errors import SetupError
+from langgraph_jury.models.faults import describe
+
+_EXACT_LOGITS = 64
+
+
+def best_device() -> str:
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def best_dtype(device: str) -> str:
+    """bfloat16 where the hardware has it; emulated, it is many times slower than float32."""
+    if device.startswith("cuda"):
+        return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
+    if device == "mps":
+        return "float16"
+    features = torch.cpu.get_capabilities()
+    return "bfloat16" if features.get("avx512_bf16") or features.get("amx_bf16") else "float32"
+
+
+def _sharpen_logits(head: Any, inputs: tuple[torch.Tensor], logits: torch.Tensor) -> torch.Tensor:
+    """Redo the leading logits in float32: bfloat16 rounds them to steps of about 0.1."""
+    leading = logits.topk(min(_EXACT_LOGITS, logits.shape[-1])).indices
+    exact = torch.einsum("bth,btkh->btk", inputs[0].float(), head.weight[leading].float())
+    if head.bias is not None:
+        exact += head.bias[leading]
+    return logits.float().scatter(-1, leading, exact)
+
+
+def load(name: str, device: str | None, dtype: str | None) -> tuple[Any, Any]:
+    """The model and its tokenizer."""
+    device = device or best_device()
+    try:
+        tokenizer: Any = AutoTokenizer.from_pretrained(name)
+        model: Any = AutoModelForCausalLM.from_pretrained(name, dtype=dtype or best_dtype(device))
+        model.to(device).eval()
+    except Exception as error:
+        raise SetupError(
+            f"Cannot load local:{name}. Check that it is a Hugging Face name or a folder, and "
+            f"that the hub can be reached. {describe(error)}"
+        ) from error
+    if not tokenizer.chat_template:
+        raise SetupError(f"local:{name} has no chat template. Use an instruction-tuned model.")
+    model.get_output_embeddings().register_forward_hook(_sharpen_logits)
+    return model, tokenizer

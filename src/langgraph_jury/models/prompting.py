@@ -1,0 +1,83 @@
+"""Prompt templates, and the fences that keep users' text from passing for anything else."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from string import Formatter
+
+from langgraph_jury.errors import InputError
+from langgraph_jury.records import fingerprint
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """The wording of one step, with `{placeholders}`."""
+
+    text: str
+    optional: tuple[str, ...] = ()
+    """The placeholders of `text` that a replacement may leave out."""
+
+    def fill(self, **values: object) -> str:
+        return self.text.format(**values)
+
+    def fill_before(self, placeholder: str, **values: object) -> str:
+        """The start of the filled prompt: all that does not depend on `placeholder`."""
+        return self.fill(**values | {placeholder: _CUT}).partition(_CUT)[0]
+
+
+_CUT = "\0cut here\0"
+
+
+def _placeholders(text: str) -> set[str]:
+    return {name for _, name, _, _ in Formatter().parse(text) if name is not None}
+
+
+def choose_prompts(
+    defaults: Mapping[str, Prompt], own: Mapping[str, str] | None
+) -> dict[str, Prompt]:
+    """The default prompts with the user's laid over them, checked."""
+    chosen = dict(defaults)
+    if not isinstance(own, Mapping | None):
+        raise InputError(f"prompts must map node names to text: {', '.join(defaults)}.")
+    for name, text in (own or {}).items():
+        if name not in defaults:
+            raise InputError(f"There is no prompt {name!r}. Use one of: {', '.join(defaults)}.")
+        known = _placeholders(defaults[name].text)
+        remedy = (
+            f"Its placeholders are {', '.join(f'{{{each}}}' for each in sorted(known))}; "
+            "write a literal brace twice."
+        )
+        try:
+            used = _placeholders(text)
+            if not used - known:
+                text.format(**dict.fromkeys(known, ""))
+        except (ValueError, TypeError, KeyError, IndexError) as error:
+            raise InputError(f"The {name!r} prompt cannot be read: {error}. {remedy}") from None
+        if unknown := sorted(used - known):
+            raise InputError(
+                f"The {name!r} prompt has the unknown placeholder {{{unknown[0]}}}. {remedy}"
+            )
+        if absent := sorted(known - used - set(defaults[name].optional)):
+            raise InputError(f"The {name!r} prompt must use {{{absent[0]}}}. {remedy}")
+        chosen[name] = Prompt(text)
+    return chosen
+
+
+_TAGS = "question|response_[ab]|reference|review|system|user|assistant|tool|task|part|answer|story"
+_LOOKS_LIKE_A_TAG = re.compile(rf"<\s*/?\s*(?:{_TAGS})", re.IGNORECASE)
+
+
+class Fence:
+    """Wraps texts, unchanged, in tags that none of them can hold.
+
+    When a text holds anything like one of our tags, all tags get a suffix hashed from the texts,
+    which no text can contain without changing it.
+    """
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        ordered = sorted(texts)
+        clash = any(map(_LOOKS_LIKE_A_TAG.search, ordered))
+        self._suffix = f"_{fingerprint(ordered)[:12]}" if clash else ""
+
+    def __call__(self, tag: str, text: str) -> str:
+        return f"<{tag}{self._suffix}>\n{text}\n</{tag}{self._suffix}>"
