@@ -1,0 +1,207 @@
+"""Branch-Solve-Merge for any task, with a model or with the user's own steps."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, ClassVar, cast
+
+from langchain_core.runnables import Runnable
+from langgraph.types import Checkpointer
+from pydantic import BaseModel, Field
+
+from langgraph_jury.bsm.graph import DEEPEST, Part, Result, Split, Task, build
+from langgraph_jury.bsm.own_steps import OwnStep, call_own
+from langgraph_jury.bsm.prompts import PROMPTS, SOLVE_WHOLE
+from langgraph_jury.bsm.shell import Graph, Recipe, State
+from langgraph_jury.bsm.tree import Tree, tree_node
+from langgraph_jury.errors import InputError, require_count
+from langgraph_jury.models.calls import BrokenReplyError, CallFailedError, Reply, Request
+from langgraph_jury.models.door import Door
+from langgraph_jury.models.loading import ModelLike, door_to
+from langgraph_jury.models.prompting import Fence, Prompt, choose_prompts
+from langgraph_jury.models.replies import (
+    list_schema,
+    listed_items,
+    object_schema,
+    text_schema,
+    without_thoughts,
+)
+from langgraph_jury.models.steps import Purse, Steps
+from langgraph_jury.records import NonBlank, Status, Usage
+
+
+class TaskInput(BaseModel):
+    task: Annotated[NonBlank, Field(description="What to do, in words.")]
+
+
+class Solution(BaseModel):
+    answer: str | None
+    tree: Tree
+    status: Status
+    error: str | None
+    usage: Usage
+
+
+def create_bsm(
+    model: ModelLike | None,
+    *,
+    branch: OwnStep | None = None,
+    solve: OwnStep | None = None,
+    merge: OwnStep | None = None,
+    max_branches: int = 5,
+    max_depth: int = 1,
+    max_calls: int | None = 100,
+    prompts: Mapping[str, str] | None = None,
+    name: str = "bsm",
+    checkpointer: Checkpointer = None,
+    output_key: str | None = None,
+) -> Graph:
+    """A graph that splits a `task` into independent parts, solves them at once and merges them.
+
+    Args:
+        model: Does each step that is not given. None when all three are.
+        branch: `branch(task) -> list[str]`; an empty list solves the task whole.
+        solve: `solve(part, task) -> str`. A Runnable gets the two as a dict.
+        merge: `merge(task, answers) -> str`. A Runnable gets the two as a dict.
+        max_branches: The most parts in one split.
+        max_depth: 1 is one split; above that, a part may be split again.
+        max_calls: The most model calls in a run, second tries included.
+    """
+    require_count("max_branches", max_branches, least=2)
+    require_count("max_depth", max_depth, most=DEEPEST)
+    if max_calls is not None:
+        require_count("max_calls", max_calls)
+    given = {"branch": branch, "solve": solve, "merge": merge}
+    own = {step_name: step for step_name, step in given.items() if step is not None}
+    for step_name, step in own.items():
+        if not (callable(step) or isinstance(step, Runnable)):
+            raise InputError(f"{step_name} is {step!r}. Give a function or a Runnable.")
+    if model is None and len(own) < len(given):
+        raise InputError("Give a model, or all three of branch, solve and merge.")
+    door = None if model is None else door_to(model)
+    chosen = choose_prompts(PROMPTS, prompts)
+    return build(
+        _AnyTask(door, own, chosen, max_branches),
+        Recipe(door, prompts=chosen),
+        name=name,
+        checkpointer=checkpointer,
+        output_key=output_key,
+        max_depth=max_depth,
+        max_calls=max_calls,
+    )
+
+
+@dataclass(frozen=True)
+class _AnyTask:
+    given: ClassVar[type[BaseModel]] = TaskInput
+    result: ClassVar[type[BaseModel]] = Solution
+
+    door: Door | None
+    own: dict[str, OwnStep]
+    prompts: dict[str, Prompt]
+    max_branches: int
+
+    def start(self, given: State) -> Task:
+        text = given["task"]
+        return {"text": text, "parent": text, "root": text, "error": None, "whole": False}
+
+    def branch(self, task: Task, purse: Purse, deeper: bool) -> Steps[Split]:
+        texts: list[str] = []
+        error = None
+        try:
+            if "branch" in self.own:
+                texts = yield from call_own(self.own["branch"], list, task=task["text"])
+            elif self._width(purse, spending=1) >= 2:
+                texts = yield from self._ask_for_parts(task, purse)
+        except CallFailedError as failure:
+            error = f"It could not be split, and was solved whole. {failure}"
+        width = self._width(purse)
+        if not texts or width < 2:
+            return Split(task | {"whole": True, "error": error}, [Part(task)])
+        if len(texts) > width and "branch" in self.own:
+            error = f"Parts beyond the limit of {width} were not solved: {texts[width:]}"
+        elif len(texts) > width:
+            texts[width - 1 :] = ["\n".join(texts[width - 1 :])]
+        parts = [
+            Part(task | {"text": text, "parent": task["text"]}, may_split=True)
+            for text in texts[:width]
+        ]
+        return Split(task | {"error": error}, parts, merge_calls="merge" not in self.own)
+
+    def _width(self, purse: Purse, spending: int = 0) -> int:
+        """The most parts that leave a call for each of them and one for the merge."""
+        if purse.left is None:
+            return self.max_branches
+        spare = purse.left - spending - ("merge" not in self.own)
+        if "solve" in self.own and spare >= 0:
+            return self.max_branches
+        return min(self.max_branches, spare)
+
+    def _ask_for_parts(self, task: Task, purse: Purse) -> Steps[list[str]]:
+        width = self._width(purse, spending=1)
+        fenced = Fence([task["text"]])("task", task["text"])
+        request = Request(
+            self.prompts["branch"].fill(task=fenced, max_branches=width)
+            + '\n\nReply in JSON: {"parts": ["...", "..."]}',
+            _read_parts,
+            object_schema(parts=list_schema(text_schema(400), 0, width)),
+            max_tokens=100 + 120 * width,
+        )
+        parts = yield from purse.ask(cast(Door, self.door), request)
+        return parts if len(parts) > 1 else []
+
+    def solve(self, task: Task, purse: Purse) -> Steps[Result]:
+        text, root = task["text"], task["root"]
+        try:
+            if "solve" in self.own:
+                answer = yield from call_own(self.own["solve"], str, part=text, task=task["parent"])
+            else:
+                fence, prompt = Fence([text, root]), self.prompts["solve"]
+                if text == root and prompt == PROMPTS["solve"]:
+                    prompt = Prompt(SOLVE_WHOLE)
+                filled = prompt.fill(task=fence("task", root), part=fence("part", text))
+                answer = yield from self._write(filled, purse, max_tokens=800)
+        except CallFailedError as failure:
+            return tree_node(text, None, str(failure))
+        return tree_node(text, answer)
+
+    def merge(self, task: Task, results: list[Result], purse: Purse) -> Steps[Result]:
+        faults = [task["error"]]
+        if task["whole"]:
+            answer = results[0]["answer"]
+            return tree_node(task["text"], answer, _joined([*faults, results[0]["error"]]))
+        faults += [f"In {part['task']!r}: {part['error']}" for part in results if part["error"]]
+        answer = None
+        if solved := [part for part in results if part["answer"] is not None]:
+            try:
+                answer = yield from self._combine(task["text"], solved, purse)
+            except CallFailedError as failure:
+                faults.append(f"The merge failed; the parts' answers are in the tree. {failure}")
+        return tree_node(task["text"], answer, _joined(faults), results)
+
+    def _combine(self, text: str, solved: list[Result], purse: Purse) -> Steps[str]:
+        answers = [part["answer"] for part in solved]
+        if "merge" in self.own:
+            merged: str = yield from call_own(self.own["merge"], str, task=text, answers=answers)
+            return merged
+        fence = Fence([text, *answers, *(part["task"] for part in solved)])
+        shown = [f"{fence('part', p['task'])}\n{fence('answer', p['answer'])}" for p in solved]
+        prompt = self.prompts["merge"].fill(task=fence("task", text), answers="\n\n".join(shown))
+        return (yield from self._write(prompt, purse, 800 + sum(map(len, answers)) // 3))
+
+    def _write(self, prompt: str, purse: Purse, max_tokens: int) -> Steps[str]:
+        request = Request(prompt, lambda reply: without_thoughts(reply.text), max_tokens=max_tokens)
+        return purse.ask(cast(Door, self.door), request)
+
+    def finish(self, result: Result) -> State:
+        return result | {"tree": result}
+
+
+def _joined(faults: list[str | None]) -> str | None:
+    return " ".join(filter(None, faults)) or None
+
+
+def _read_parts(reply: Reply) -> list[str]:
+    items = listed_items(reply.text, "parts")
+    if items is None or not all(isinstance(item, str) for item in items):
+        raise BrokenReplyError("held no list of parts")
+    return list(dict.fromkeys(item.strip() for item in items if item.strip()))

@@ -1,0 +1,65 @@
+"""Runs the functions and Runnables that users put in place of a step."""
+
+import asyncio
+import inspect
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from typing import Any
+
+from langchain_core.messages import BaseMessage
+from langchain_core.runnables import Runnable, RunnableLambda
+from langgraph.errors import GraphBubbleUp
+
+from langgraph_jury.errors import SetupError
+from langgraph_jury.models.calls import CallFailedError
+from langgraph_jury.models.faults import describe
+from langgraph_jury.models.steps import Steps, Wait, invoke
+
+OwnStep = Callable[..., Any] | Runnable[Any, Any]
+
+
+def call_own(step: OwnStep, returns: type, **arguments: Any) -> Steps[Any]:
+    """Run a user's step, sync or async. What it raises fails its part and no more."""
+    values = list(arguments.values())
+    try:
+        if isinstance(step, Runnable):
+            result = yield from _invoke_either(step, arguments if values[1:] else values[0])
+        elif inspect.iscoroutinefunction(step):
+            result = step(*values)
+        else:
+            result = yield Wait(lambda _: step(*values), lambda _: asyncio.to_thread(step, *values))
+        if inspect.iscoroutine(result):
+            result = yield Wait(lambda _: _run_coroutine(result), lambda _: result)
+    except (SetupError, GraphBubbleUp):
+        raise
+    except Exception as error:
+        raise CallFailedError(describe(error)) from error
+    if isinstance(result, BaseMessage):
+        result = str(result.text)
+    if returns is list and isinstance(result, list | tuple):
+        if all(isinstance(part, str) for part in result):
+            return list(result)
+    elif isinstance(result, returns):
+        return result
+    wanted = "a list of texts" if returns is list else "text"
+    raise CallFailedError(f"The step returned {result!r:.80}, not {wanted}.")
+
+
+def _invoke_either(step: Runnable[Any, Any], given: Any) -> Steps[Any]:
+    """Like `invoke`, also for a Runnable that is, or holds, an async function."""
+    members = getattr(step, "steps", [step])
+    if any(isinstance(each, RunnableLambda) and not hasattr(each, "func") for each in members):
+        return (
+            yield Wait(
+                lambda config: _run_coroutine(step.ainvoke(given, config)),
+                lambda config: step.ainvoke(given, config),
+            )
+        )
+    return (yield from invoke(step, given))
+
+
+def _run_coroutine(coroutine: Any) -> Any:
+    # On a thread of its own, since this one may have a running loop, as in a notebook.
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(copy_context().run, asyncio.run, coroutine).result()
