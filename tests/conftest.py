@@ -4,7 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-os.environ["LANGGRAPH_STRICT_MSGPACK"] = "true"
+from langgraph_jury.models import connection
+from tests.loopback import Loopback
+
 os.environ["LANGSMITH_TRACING"] = "false"
 os.environ.pop("LANGGRAPH_JURY_MODEL", None)
 
@@ -26,3 +28,11 @@ def data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("LANGGRAPH_JURY_DATA does not name the folder of public data")
     return Path(folder)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A stand-in model server, with our pauses between attempts cut short."""
+    monkeypatch.setattr(connection, "FIRST_PAUSE", 0.001)
+    with Loopback() as running:
+        yield running

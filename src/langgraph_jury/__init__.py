@@ -1,1 +1,56 @@
 """Judges that can be trusted, for LangGraph: Branch-Solve-Merge and WideDeep."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from langgraph_jury import testing as testing
+    from langgraph_jury.bsm.general import create_bsm as create_bsm
+    from langgraph_jury.errors import InputError as InputError
+    from langgraph_jury.errors import SetupError as SetupError
+    from langgraph_jury.files.pairs import read_pairs as read_pairs
+    from langgraph_jury.judges import roles as roles
+    from langgraph_jury.judges.baselines import create_baseline_judge as create_baseline_judge
+    from langgraph_jury.judges.bsm import create_bsm_judge as create_bsm_judge
+    from langgraph_jury.judges.reviewer import Reviewer as Reviewer
+    from langgraph_jury.judges.uses import apick_best as apick_best
+    from langgraph_jury.judges.uses import as_evaluator as as_evaluator
+    from langgraph_jury.judges.uses import as_tool as as_tool
+    from langgraph_jury.judges.uses import pick_best as pick_best
+    from langgraph_jury.judges.widedeep import create_widedeep_judge as create_widedeep_judge
+    from langgraph_jury.models.loading import load_model as load_model
+    from langgraph_jury.records import Pair as Pair
+    from langgraph_jury.records import Verdict as Verdict
+
+# Each name is imported at its first use, so that an app pays only for what it calls.
+_HOMES = {
+    "InputError": "errors",
+    "Pair": "records",
+    "Reviewer": "judges.reviewer",
+    "SetupError": "errors",
+    "Verdict": "records",
+    "apick_best": "judges.uses",
+    "as_evaluator": "judges.uses",
+    "as_tool": "judges.uses",
+    "create_baseline_judge": "judges.baselines",
+    "create_bsm": "bsm.general",
+    "create_bsm_judge": "judges.bsm",
+    "create_widedeep_judge": "judges.widedeep",
+    "load_model": "models.loading",
+    "pick_best": "judges.uses",
+    "read_pairs": "files.pairs",
+}
+_MODULES = {"roles": "judges.roles", "testing": "testing"}
+
+if not TYPE_CHECKING:
+    __all__ = [*_HOMES, *_MODULES]
+
+    def __getattr__(name: str) -> Any:
+        if name in _MODULES:
+            return import_module(f"{__name__}.{_MODULES[name]}")
+        if name in _HOMES:
+            return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted(__all__)

@@ -1,0 +1,86 @@
+"""The judges that the two papers measure themselves against."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from langgraph.types import Checkpointer
+
+from langgraph_jury.bsm.graph import build
+from langgraph_jury.bsm.shell import Graph, Recipe
+from langgraph_jury.errors import require_choice
+from langgraph_jury.judges.forms import Form
+from langgraph_jury.judges.modes import Mode, choose_mode, choose_tie_band
+from langgraph_jury.judges.program import Judging
+from langgraph_jury.judges.prompts import BASELINE, PLAN_AND_SOLVE
+from langgraph_jury.judges.review import Sitting
+from langgraph_jury.judges.tally import Tally
+from langgraph_jury.models.loading import ModelLike, door_to
+from langgraph_jury.models.prompting import choose_prompts
+
+
+@dataclass(frozen=True)
+class _Method:
+    form: Form
+    samples: int = 1
+    temperature: float = 0.0
+    plans: bool = False
+    paper_pools_orders: bool = False
+
+
+BASELINES = {
+    "direct": _Method(Form("choice")),
+    "absolute": _Method(Form("scores", 5)),
+    "plan-and-solve": _Method(Form("scores", 5, longest_reason=800), plans=True),
+    "self-consistency": _Method(Form("choice"), samples=5, temperature=0.7),
+    "faireval": _Method(Form("scores", 10), samples=3, temperature=1.0, paper_pools_orders=True),
+}
+
+
+def create_baseline_judge(
+    model: ModelLike,
+    *,
+    method: Literal[
+        "direct", "absolute", "plan-and-solve", "self-consistency", "faireval"
+    ] = "direct",
+    mode: Mode | None = None,
+    tie_band: float | None = None,
+    prompts: Mapping[str, str] | None = None,
+    name: str = "baseline_judge",
+    checkpointer: Checkpointer = None,
+    output_key: str | None = None,
+) -> Graph:
+    """A graph from a pair to a verdict, with one brief in place of criteria or a panel.
+
+    Args:
+        method: In each order, "direct" gives a verdict; "absolute" two scores; "plan-and-solve"
+            two scores after going through generated criteria; "self-consistency" five sampled
+            verdicts; "faireval" three sampled pairs of scores.
+        mode: As for `create_bsm_judge`. Only "direct" has a "fast" mode.
+        prompts: Wording for "review", and under "plan-and-solve" also for "plan".
+    """
+    require_choice("method", method, BASELINES)
+    plan = BASELINES[method]
+    door = door_to(model)
+    mode = choose_mode(mode, [door], None if method == "direct" else f"the method {method}")
+    chosen = choose_prompts(PLAN_AND_SOLVE if plan.plans else BASELINE, prompts)
+    form = Form("probabilities") if mode == "fast" else plan.form
+    must_agree = mode == "paper" and not plan.paper_pools_orders
+    tally = Tally(form, choose_tie_band(tie_band), orders_must_agree=must_agree)
+    program = Judging(
+        door,
+        Sitting(chosen["review"], form, plan.temperature),
+        tally,
+        samples=plan.samples,
+        branch_prompt=chosen.get("plan"),
+        all_at_once=plan.plans,
+    )
+    settings = {"method": method, "mode": mode, "samples": plan.samples, "tie_band": tally.tie_band}
+    return build(
+        program,
+        Recipe(door, settings, chosen),
+        name=name,
+        checkpointer=checkpointer,
+        output_key=output_key,
+        node_names=("plan", "review", "tally"),
+    )

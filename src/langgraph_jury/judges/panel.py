@@ -1,0 +1,130 @@
+"""The steps of a WideDeep panel: recruit, review in layers, and the chair."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.runnables import Runnable
+from langgraph.config import get_config
+from langgraph.types import Send, interrupt
+
+from langgraph_jury.bsm.shell import Shell, State
+from langgraph_jury.errors import SetupError
+from langgraph_jury.judges.briefing import briefing
+from langgraph_jury.judges.criteria import brief_of, criteria_request
+from langgraph_jury.judges.review import Assignment, Sitting, review
+from langgraph_jury.judges.ruling import model_ruling
+from langgraph_jury.judges.showing import ORDERS, PairData, is_identical, show, texts_of
+from langgraph_jury.judges.tally import Tally
+from langgraph_jury.judges.verdicts import (
+    NAMES,
+    Ruling,
+    for_the_caller,
+    identical_verdict,
+    verdict_of,
+)
+from langgraph_jury.models.calls import CallFailedError
+from langgraph_jury.models.door import Door
+from langgraph_jury.models.prompting import Fence, Prompt
+from langgraph_jury.models.steps import Purse, Steps
+from langgraph_jury.records import Review, Usage
+
+_CHECKPOINTER = "__pregel_checkpointer"
+"""Where LangGraph hands a run its checkpointer, whether the graph's own or a parent's."""
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The state has `panel` (the pair, the roles, any error) and `made` (reviews, with costs)."""
+
+    shell: Shell
+    door: Door
+    prompts: Mapping[str, Prompt]
+    tally: Tally
+    chair_kind: str
+    max_reviewers: int
+    roles: list[dict[str, Any]] | None
+    seats: Mapping[str, Door | Runnable[Any, Any]]
+    """Those reviewers, by name, who are not the judge's own model."""
+
+    def recruit(self, state: State) -> Steps[State]:
+        if self.chair_kind == "human" and not get_config()["configurable"].get(_CHECKPOINTER):
+            raise SetupError(
+                'chair="human" pauses the graph, which needs a checkpointer. Pass `checkpointer` '
+                "to this judge or to its parent graph, and run it with a thread_id."
+            )
+        pair, purse = self.shell.read(state), Purse()
+        roles: list[dict[str, Any]] = []
+        errors = []
+        try:
+            if not is_identical(pair):
+                roles = self.roles or (yield from self._generate_roles(pair, purse))
+        except CallFailedError as failure:
+            errors.append(f"No reviewers. {failure}")
+        panel = {"pair": pair, "roles": roles, "errors": errors, "usage": purse.usage.model_dump()}
+        return {"panel": panel, "made": None}
+
+    def _generate_roles(self, pair: PairData, purse: Purse) -> Steps[list[dict[str, Any]]]:
+        # The order goes by content, so that swapping A and B seats the same panel.
+        order = ORDERS[str(pair["response_a"]) > str(pair["response_b"])]
+        shown = show(pair, order, Fence(texts_of(pair)))
+        prompt = self.prompts["recruit"].fill(**shown, max_reviewers=self.max_reviewers)
+        roles = yield from purse.ask(self.door, criteria_request(prompt, self.max_reviewers))
+        return [{**role, "weight": 1.0} for role in roles]
+
+    def assign(self, state: State, layer: int, node: str) -> list[Send]:
+        """One review for each role in each order, with what the layer before wrote."""
+        panel = state["panel"]
+        before = [each for each in self.reviews(state) if each.layer == layer - 1]
+        sends = []
+        for order in ORDERS:
+            seen = {"pair": panel["pair"], "earlier": briefing(before, order, self.tally)}
+            sends += [
+                Send(node, seen | {"role": role, "order": order, "layer": layer})
+                for role in panel["roles"]
+            ]
+        return sends
+
+    def review(self, job: State) -> Steps[State]:
+        role, purse = job["role"], Purse()
+        slot = Review(
+            criterion=role["name"], weight=role["weight"], layer=job["layer"], order=job["order"]
+        )
+        sitting = Sitting(self.prompts["review" if slot.layer == 1 else "discuss"], self.tally.form)
+        assignment = Assignment(job["pair"], slot, {"role": brief_of(role)}, job["earlier"])
+        made = yield from review(
+            self.seats.get(role["name"], self.door), sitting, assignment, purse
+        )
+        return {"made": [{"review": made.model_dump(), "usage": purse.usage.model_dump()}]}
+
+    def reviews(self, state: State) -> list[Review]:
+        names = [role["name"] for role in state["panel"]["roles"]]
+        made = [Review(**each["review"]) for each in state["made"]]
+        return sorted(made, key=lambda r: (r.layer, r.order, names.index(r.criterion)))
+
+    def chair(self, state: State) -> Steps[State]:
+        panel, reviews, purse = state["panel"], self.reviews(state), Purse()
+        pair, ruling = panel["pair"], None
+        if is_identical(pair):
+            return self.shell.write(identical_verdict())
+        if self.chair_kind == "model":
+            ruling = yield from model_ruling(
+                self.door, self.prompts["chair"], pair, reviews, self.tally, purse
+            )
+        elif self.chair_kind == "human" and self.tally.outcome(reviews):
+            ruling = _ask_a_person(pair, reviews)
+        usage = sum((Usage(**each["usage"]) for each in [panel, *state["made"]]), purse.usage)
+        verdict = verdict_of(pair, reviews, self.tally, errors=panel["errors"], ruling=ruling)
+        return self.shell.write(verdict | {"usage": usage})
+
+
+def _ask_a_person(pair: PairData, reviews: list[Review]) -> Ruling:
+    """A wrong label pauses again: raising would leave the thread stuck on that label."""
+    shown: dict[str, Any] = {
+        "pair": pair,
+        "reviews": [each.model_dump() for each in for_the_caller(pair, reviews)],
+    }
+    label: Any
+    while (label := str(interrupt(shown)).strip().lower()) not in NAMES:
+        shown = shown | {"error": f'{label!r} is not a label. Resume with "a", "b" or "tie".'}
+    return Ruling(label, explanation=f"The human chair decided: {NAMES[label]}.")

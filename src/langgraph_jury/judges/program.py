@@ -1,0 +1,128 @@
+"""Judging as Branch-Solve-Merge: criteria, a review of each in both orders, then the tally."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from pydantic import BaseModel
+
+from langgraph_jury.bsm.graph import Part, Result, Split, Task
+from langgraph_jury.bsm.shell import State
+from langgraph_jury.judges.criteria import Criterion, brief_of, criteria_request
+from langgraph_jury.judges.review import Assignment, Sitting, review
+from langgraph_jury.judges.ruling import model_ruling
+from langgraph_jury.judges.showing import ORDERS, is_identical, show_questions
+from langgraph_jury.judges.tally import Tally, by_seat
+from langgraph_jury.judges.verdicts import identical_verdict, verdict_of
+from langgraph_jury.models.calls import CallFailedError
+from langgraph_jury.models.door import Door
+from langgraph_jury.models.prompting import Prompt
+from langgraph_jury.models.steps import Purse, Steps
+from langgraph_jury.records import PairTexts, Review, Verdict
+
+OVERALL: Criterion = {"name": "Overall", "description": ""}
+
+
+@dataclass(frozen=True)
+class Judging:
+    """A task is the pair and, below the root, the criterion that it is to be judged on."""
+
+    given: ClassVar[type[BaseModel]] = PairTexts
+    result: ClassVar[type[BaseModel]] = Verdict
+
+    door: Door
+    sitting: Sitting
+    tally: Tally
+    samples: int = 1
+    criteria: list[Criterion] | None = None
+    max_criteria: int = 5
+    branch_prompt: Prompt | None = None
+    split_prompt: Prompt | None = None
+    merge_prompt: Prompt | None = None
+    """With one, a model decides in place of the tally."""
+    all_at_once: bool = False
+    """One review covers all the criteria."""
+
+    def start(self, given: State) -> Task:
+        return {"pair": given, "criterion": None, "name": None, "parent": None, "errors": []}
+
+    def branch(self, task: Task, purse: Purse, deeper: bool) -> Steps[Split]:
+        if is_identical(task["pair"]):
+            return Split(task)
+        try:
+            criteria = yield from self._criteria(task, purse)
+        except CallFailedError as failure:
+            what = f"{task['name']} could not be split" if task["name"] else "No criteria"
+            task, criteria = task | {"errors": [f"{what}. {failure}"]}, []
+        if task["name"] and len(criteria) < 2:
+            return Split(task, self._readings([task]))
+        if self.all_at_once and criteria:
+            listed = "\n".join(f"- {brief_of(criterion)}" for criterion in criteria)
+            return Split(task, self._readings([_below(task, OVERALL) | {"listed": listed}]))
+        below = [_below(task, criterion) for criterion in criteria]
+        if deeper:
+            return Split(task, [Part(each, may_split=True) for each in below])
+        return Split(task, self._readings(below))
+
+    def _criteria(self, task: Task, purse: Purse) -> Steps[list[Criterion]]:
+        prompt = self.split_prompt if task["name"] else self.branch_prompt
+        if prompt is None:
+            return self.criteria or [OVERALL]
+        text = prompt.fill(
+            question=show_questions(task["pair"]),
+            max_criteria=self.max_criteria,
+            criterion=task["name"] and brief_of(task["criterion"]),
+        )
+        request = criteria_request(text, self.max_criteria, least=0 if task["name"] else 1)
+        return (yield from purse.ask(self.door, request))
+
+    def _readings(self, tasks: list[Task]) -> list[Part]:
+        """Those of one order come together, since their prompts start alike."""
+        return [
+            Part(task | {"order": order, "sample": sample})
+            for order in ORDERS
+            for task in tasks
+            for sample in range(1, self.samples + 1)
+        ]
+
+    def solve(self, task: Task, purse: Purse) -> Steps[Result]:
+        slot = Review(
+            criterion=task["name"],
+            parent=task["parent"],
+            order=task["order"],
+            sample=task["sample"],
+        )
+        if self.all_at_once:
+            brief = {"criteria": task["listed"]}
+        else:
+            brief = {"criterion": brief_of(task["criterion"])}
+        made = yield from review(
+            self.door, self.sitting, Assignment(task["pair"], slot, brief), purse
+        )
+        return {"reviews": [made.model_dump()], "errors": []}
+
+    def merge(self, task: Task, results: list[Result], purse: Purse) -> Steps[Result]:
+        pair = task["pair"]
+        if is_identical(pair):
+            return identical_verdict()
+        reviews = [Review(**each) for result in results for each in result["reviews"]]
+        errors = task["errors"] + [error for result in results for error in result["errors"]]
+        if task["name"]:
+            # Its parts share the weight of one criterion; one that failed leaves its share to them.
+            total = sum(seat[0].weight for seat in by_seat(reviews).values()) or 1
+            shared = [r.model_dump() | {"weight": r.weight / total} for r in reviews]
+            return {"reviews": shared, "errors": errors}
+        ruling = None
+        if self.merge_prompt:
+            ruling = yield from model_ruling(
+                self.door, self.merge_prompt, pair, reviews, self.tally, purse
+            )
+        return verdict_of(pair, reviews, self.tally, errors=errors, ruling=ruling)
+
+    def finish(self, result: Result) -> State:
+        return result
+
+
+def _below(task: Task, criterion: Criterion) -> Task:
+    """A sub-criterion's name holds its parent's, so that every name is unique."""
+    name = f"{task['name']} / {criterion['name']}" if task["name"] else criterion["name"]
+    return task | {"criterion": criterion, "name": name, "parent": task["name"], "errors": []}
