@@ -7,6 +7,7 @@ import warnings
 import typer
 
 from langgraph_jury.cli.console import Exit, note
+from langgraph_jury.cli.judge import judge
 from langgraph_jury.cli.report import report
 from langgraph_jury.cli.review import review
 from langgraph_jury.errors import InputError, ServerGoneError, SetupError
@@ -19,6 +20,7 @@ def _overview() -> None:
     """Say which of two responses is better, by how much and why."""
 
 
+app.command()(judge)
 app.command()(report)
 app.command()(review)
 

@@ -1,0 +1,106 @@
+"""One verdict in the terminal: the question, a table of criteria and scores, and the outcome."""
+
+import math
+from collections import defaultdict
+from statistics import fmean
+from typing import Any
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from langgraph_jury.records import Row, as_messages
+from langgraph_jury.report.text import printable
+
+_STYLES = {"a": "cyan", "b": "magenta", "tie": "yellow", None: "red"}
+_NAMES = {"a": "A", "b": "B", "tie": "tie"}
+
+Reviews = list[dict[str, Any]]
+
+
+def _one_line(text: str, longest: int) -> str:
+    line = " ".join(printable(text).split())
+    return line if len(line) <= longest else line[: longest - 1] + "…"
+
+
+def _is_probability(review: dict[str, Any]) -> bool:
+    return review["score_a"] is not None and math.isclose(review["score_a"] + review["score_b"], 1)
+
+
+def _cell(reviews: Reviews) -> Text:
+    """The samples of one criterion in one order."""
+    cells = []
+    for review in reviews:
+        if review["error"]:
+            shown = "failed"
+        elif _is_probability(review):
+            shown = f"{review['score_a']:.0%} : {review['score_b']:.0%}"
+        elif review["score_a"] is None:
+            shown = _NAMES[review["choice"]]
+        else:
+            shown = f"{review['score_a']} : {review['score_b']}"
+        cells.append(Text(shown, _STYLES[review["choice"]]))
+    return Text("\n").join(cells)
+
+
+def _lean(review: dict[str, Any]) -> float:
+    if review["score_a"] is None:
+        return float((review["choice"] == "a") - (review["choice"] == "b"))
+    # With one reading in each order, probabilities lean the same way as their log-odds.
+    return float(review["score_a"] - review["score_b"])
+
+
+def _favoured(orders: list[Reviews]) -> str | None:
+    usable = [[review for review in order if not review["error"]] for order in orders]
+    if not all(usable):
+        return None
+    lean = sum(fmean(map(_lean, order)) for order in usable)
+    return "tie" if abs(lean) < 1e-9 else "a" if lean > 0 else "b"
+
+
+def _table(reviews: Reviews) -> Table:
+    seats: dict[tuple[int, str], Reviews] = defaultdict(list)
+    for review in reviews:
+        seats[review["layer"], review["criterion"]].append(review)
+    has_layers = any(layer > 1 for layer, _ in seats)
+    has_reasons = any(review["reason"] for review in reviews)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    if has_layers:
+        table.add_column("Layer", justify="right")
+    table.add_column("Reviewer" if has_layers else "Criterion", overflow="fold", max_width=40)
+    for first in "AB":
+        table.add_column(f"{first} shown first\nA : B", justify="center", no_wrap=True)
+    table.add_column("Favours", justify="center", no_wrap=True)
+    if has_reasons:
+        table.add_column("Why", overflow="fold", style="dim")
+    for (layer, name), seat in seats.items():
+        orders = [[review for review in seat if review["order"] == order] for order in ("ab", "ba")]
+        side = _favoured(orders)
+        reasons = sorted((r for r in seat if r["reason"]), key=lambda r: r["choice"] != side)
+        table.add_row(
+            *([str(layer)] if has_layers else []),
+            Text(_one_line(name, 120)),
+            *map(_cell, orders),
+            Text(_NAMES[side] if side else "-", f"bold {_STYLES[side]}"),
+            *([Text(_one_line(reasons[0]["reason"], 160))] if reasons else []),
+        )
+    return table
+
+
+def show_verdict(row: Row) -> RenderableType:
+    """`row` holds the fields of a pair and of its verdict."""
+    question = as_messages(row["question"])[-1]["content"]
+    parts: list[RenderableType] = [Text(_one_line(question, 200), "bold")]
+    for side in "ab":
+        response = as_messages(row[f"response_{side}"])[-1]["content"]
+        line = Text.assemble((f"{_NAMES[side]}: ", _STYLES[side]), _one_line(response, 400))
+        line.no_wrap, line.overflow = True, "ellipsis"
+        parts.append(line)
+    if row["reviews"]:
+        parts += ["", _table(row["reviews"])]
+    headline, *rest = printable(row["explanation"]).splitlines() or [""]
+    parts += ["", Text(headline, f"bold {_STYLES[row['winner']]}"), *map(Text, rest)]
+    if row["error"]:
+        parts.append(Text(f"{row['status'].capitalize()}: {printable(row['error'])}", "red"))
+    return Group(*parts)
