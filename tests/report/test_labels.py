@@ -129,6 +129,11 @@ def test_a_sample_does_not_speak_for_many_rows_added_later(run):
     assert summarize(run, labels=[sheet, again], gate="better")["gate"]["passed"]
 
 
+@pytest.mark.parametrize("typed", ["B", " b. ", "ｂ", "Response B", "model_b"])
+def test_a_label_is_read_as_people_type_it(typed):
+    assert summarize(rows_with(a=1), labels={"p0": typed})["wins_b"] == 1
+
+
 def test_people_who_differ_are_outvoted_or_tie():
     summary = summarize(rows_with(a=2), labels={"p0": ["a", "b"], "p1": ["b", "a", "b"]})
     assert (summary["ties"], summary["wins_b"]) == (1, 1)

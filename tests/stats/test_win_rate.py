@@ -64,6 +64,12 @@ def test_repeating_a_question_adds_no_certainty():
     assert summarize(tenfold)["interval"] == pytest.approx(summarize(once)["interval"])
 
 
+def test_many_independent_rows_a_question_narrow_the_interval_as_they_should():
+    scores, questions = simulate(np.random.default_rng(0), 100, (30, 30), 0.8, 0, alike=False)
+    expected = 2 * 1.984 * stats.sem(scores.reshape(100, 30).mean(axis=1))
+    assert width(win_rate(scores, questions)) == pytest.approx(expected, rel=0.06)
+
+
 def test_the_interval_depends_on_the_seed_and_not_on_the_order_of_rows():
     rows = rows_with(a=30, b=40, tie=9)
     shuffled = random.Random(0).sample(rows, len(rows))

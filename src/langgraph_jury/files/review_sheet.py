@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -76,7 +77,8 @@ def votes_in(cell: Any, where: str) -> list[str]:
     votes = []
     for typed in cell if isinstance(cell, list) else [cell]:
         if not is_blank(typed):
-            label = _LABELS.get(re.sub(r"[\s_'\".]", "", str(typed)).casefold())
+            plain = unicodedata.normalize("NFKC", str(typed)).casefold()
+            label = _LABELS.get(re.sub(r"[\s_'\".]", "", plain))
             if label is None:
                 raise InputError(
                     f"{where}: {str(typed)[:60]!r} is not a label. "

@@ -53,7 +53,7 @@ def _ranking_headline(ranking: list[dict[str, Any]]) -> str:
         return "No ranking could be made."
     if ranking[-1]["group"] > 1:
         return f"The {len(ranking)} systems fall into {ranking[-1]['group']} groups that never met."
-    first, second = ranking[:2]
+    first, second = ranking[0], max(ranking[1:], key=lambda entry: entry["interval"][1])
     lead = f"{first['name']} ranks first of {len(ranking)} systems"
     if first["interval"][0] <= second["interval"][1]:
         return f"{lead}, but its interval overlaps that of {second['name']}."
@@ -94,7 +94,7 @@ def rate_estimates(summary: Summary) -> list[dict[str, Any]]:
         "At equal length": summary["length_controlled"],
     }
     return [
-        {"name": name, "decision": None} | rate
+        {"name": name} | rate
         for name, rate in estimates.items()
         if rate and rate["win_rate_b"] is not None
     ]

@@ -9,7 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from langgraph_jury.stats.resampling import Floats, Numbers, interval_from, resampled_sums
+from langgraph_jury.stats.resampling import (
+    Floats,
+    Numbers,
+    extreme_size,
+    interval_from,
+    resampled_sums,
+)
 from langgraph_jury.stats.win_rate import decide
 
 
@@ -22,7 +28,8 @@ def corrected_win_rate(
     # Verdicts only predict labels here, and a failed one predicts nothing.
     columns = _columns(np.nan_to_num(judge, nan=0.5), human)
     # A disagreement each way: a sample in which the judge never erred does not prove it perfect.
-    extremes = _columns(np.array([0.0, 1.0]), np.array([1.0, 0.0])) * len(sampled) / asked
+    extremes = _columns(np.array([0.0, 1.0]), np.array([1.0, 0.0]))
+    extremes *= extreme_size(human[~np.isnan(human)], sampled)
 
     sums = columns.sum(axis=0)
     estimate = float(_estimate(sums, _weight(sums + extremes.mean(axis=0))))

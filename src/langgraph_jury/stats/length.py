@@ -8,7 +8,7 @@ from scipy import special
 from langgraph_jury.records import Row, judged_text
 from langgraph_jury.stats.logistic import fit_with_draws
 from langgraph_jury.stats.resampling import Floats, Numbers, interval_from
-from langgraph_jury.stats.win_rate import MIN_QUESTIONS
+from langgraph_jury.stats.win_rate import MIN_QUESTIONS, decide
 
 MIN_ROWS_EACH_WAY = 5
 
@@ -29,7 +29,8 @@ def length_controlled(
     judged = ~np.isnan(scores)
     scores, gaps, questions = scores[judged], gaps[judged], questions[judged]
     each_way = min((gaps >= 0).sum(), (gaps <= 0).sum())
-    if each_way < MIN_ROWS_EACH_WAY or len(np.unique(questions)) < MIN_QUESTIONS:
+    asked = len(np.unique(questions))
+    if each_way < MIN_ROWS_EACH_WAY or asked < MIN_QUESTIONS:
         return None
     # The median, so that one runaway response does not flatten all other gaps to nothing.
     typical = np.median(np.abs(gaps[gaps != 0])) if gaps.any() else 1
@@ -38,4 +39,4 @@ def length_controlled(
     estimate, draws = fit_with_draws(features, cells, scores, questions, seed, free=1)
     rate = float(special.expit(estimate[0]))
     interval = interval_from(special.expit(draws[:, 0]), rate, questions)
-    return {"win_rate_b": rate, "interval": interval}
+    return {"win_rate_b": rate, "interval": interval, "decision": decide(interval, asked)}

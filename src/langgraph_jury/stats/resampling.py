@@ -43,6 +43,20 @@ def resampled_sums(columns: Floats, questions: Numbers, extremes: Floats, seed: 
     )
 
 
+def extreme_size(values: Floats, questions: Numbers) -> float:
+    """How many rows an added question counts for.
+
+    As many as a real one where its rows move together, and their square root where they are
+    independent, so that it is as small a part of the spread in either case.
+    """
+    asked = len(np.unique(questions))
+    rows = len(values) / asked
+    if not np.ptp(values):
+        return rows
+    spread = (np.bincount(questions, values - values.mean()) ** 2).sum() / asked
+    return float(np.clip(np.sqrt(spread / values.var()), np.sqrt(rows), rows))
+
+
 def batches(draws: int, weights: int) -> list[int]:
     """Split the draws so that their weights fit in little memory."""
     step = max(1, WEIGHTS_AT_ONCE // weights)
@@ -63,10 +77,9 @@ def mean_interval(
     values: Floats, questions: Numbers, *, seed: int = 0, bounds: tuple[float, float] = (0, 1)
 ) -> list[float]:
     """The 95% interval of a mean. For a paired difference of shares, give `bounds=(-1, 1)`."""
-    asked = len(np.unique(questions))
-    if asked < 2:
+    if len(np.unique(questions)) < 2:
         return [float(bound) for bound in bounds]
-    extremes = np.array([[bound, 1] for bound in bounds]) * len(values) / asked
+    extremes = np.array([[bound, 1] for bound in bounds]) * extreme_size(values, questions)
     columns = np.column_stack([values, np.ones(len(values))])
     total, count = resampled_sums(columns, questions, extremes, seed).T
     return interval_from(total / count, float(values.mean()), questions)
