@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from langgraph_jury.models.loading import load_model as load_model
     from langgraph_jury.records import Pair as Pair
     from langgraph_jury.records import Verdict as Verdict
+    from langgraph_jury.runs.batch import ajudge_pairs as ajudge_pairs
+    from langgraph_jury.runs.batch import judge_pairs as judge_pairs
 
 # Each name is imported at its first use, so that an app pays only for what it calls.
 _HOMES = {
@@ -29,6 +31,7 @@ _HOMES = {
     "Reviewer": "judges.reviewer",
     "SetupError": "errors",
     "Verdict": "records",
+    "ajudge_pairs": "runs.batch",
     "apick_best": "judges.uses",
     "as_evaluator": "judges.uses",
     "as_tool": "judges.uses",
@@ -36,6 +39,7 @@ _HOMES = {
     "create_bsm": "bsm.general",
     "create_bsm_judge": "judges.bsm",
     "create_widedeep_judge": "judges.widedeep",
+    "judge_pairs": "runs.batch",
     "load_model": "models.loading",
     "pick_best": "judges.uses",
     "read_pairs": "files.pairs",

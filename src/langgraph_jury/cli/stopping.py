@@ -1,0 +1,40 @@
+"""How a command that calls a model ends early."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from typer import Exit as Quit
+
+from langgraph_jury.cli.console import Exit, note
+from langgraph_jury.errors import ServerGoneError
+
+if TYPE_CHECKING:
+    from langgraph_jury.models.loading import LoadedModel
+
+
+@contextmanager
+def stoppable(model: "LoadedModel", folder: Path | None = None) -> Iterator[None]:
+    """Turn Ctrl-C, a lost server and a full disk into a message and an exit status."""
+    from langgraph_jury.models.cache import CacheError
+    from langgraph_jury.runs.folder import StoppedError
+
+    try:
+        yield
+        return
+    except KeyboardInterrupt:
+        status, cause = Exit.INTERRUPTED, "Interrupted."
+    except (ServerGoneError, CacheError, StoppedError) as error:
+        status, cause = Exit.STOPPED, f"Stopped: {error}"
+    with suppress(OSError):  # The log may be on the disk that is full.
+        note(cause)
+        if folder:
+            note(f"What is done is kept in {folder}. The same command resumes the run.")
+        sys.stdout.flush()
+    if status is Exit.INTERRUPTED or model.door.backend.embedded:
+        # Python's own shutdown aborts the process if a thread is still inside torch.
+        os._exit(status)
+    raise Quit(status)
