@@ -76,8 +76,10 @@ class _Level:
 
         def fan_out(state: State) -> list[Send] | str:
             sends = [
-                Send(deeper[0] if deeper and part["may_split"] else solve, {"job": part})
-                for part in state["job"]["parts"]
+                Send(deeper[0], {_job(self.depth + 1): part})
+                if deeper and part["may_split"]
+                else Send(solve, {_job(self.depth): part})
+                for part in state[_job(self.depth)]["parts"]
             ]
             return sends or merge
 
@@ -94,7 +96,7 @@ class _Level:
 
     def subgraph(self, name: str) -> Graph:
         below = _Level(**vars(self) | {"depth": self.depth + 1})
-        given, result = {"job": Any}, {_solved(self.depth): Collected}
+        given, result = {_job(below.depth): Any}, {_solved(self.depth): Collected}
         builder: Builder = StateGraph(
             state_type("Depth", given | result | {_solved(below.depth): Collected}),
             input_schema=state_type("Job", given),
@@ -108,7 +110,7 @@ class _Level:
             task = self.program.start(self.shell.read(state))
             job: State = {"task": task, "calls": self.max_calls, "place": 0}
         else:
-            job = state["job"]
+            job = state[_job(self.depth)]
         purse = Purse(job["calls"])
         split = yield from self.program.branch(job["task"], purse, self.depth < self.max_depth)
         share = purse.left and (purse.left - split.merge_calls) // max(1, len(split.parts))
@@ -116,16 +118,16 @@ class _Level:
             {**vars(part), "calls": share, "place": place} for place, part in enumerate(split.parts)
         ]
         job = job | {"task": split.task, "parts": parts, "branched": _bill(job, purse)}
-        return {"job": job, _solved(self.depth): None}
+        return {_job(self.depth): job, _solved(self.depth): None}
 
     def solve(self, state: State) -> Steps[State]:
-        job = state["job"]
+        job = state[_job(self.depth)]
         purse = Purse(job["calls"])
         result = yield from self.program.solve(job["task"], purse)
         return {_solved(self.depth): [_bill(job, purse) | {"result": result}]}
 
     def merge(self, state: State) -> Steps[State]:
-        job = state["job"]
+        job = state[_job(self.depth)]
         solved = sorted(state[_solved(self.depth)], key=lambda part: part["place"])
         bills = [job["branched"], *solved]
         purse = Purse(job["calls"] and job["calls"] - sum(bill["calls"] for bill in bills))
@@ -134,6 +136,11 @@ class _Level:
         if self.depth > 1:
             return {_solved(self.depth - 1): [_bill(job, purse) | {"result": result}]}
         return self.shell.write(self.program.finish(result) | {"usage": purse.usage})
+
+
+def _job(depth: int) -> str:
+    """Under `astream_events` a subgraph hands up all of its keys, so no parent may share one."""
+    return f"bsm_job_{depth}"
 
 
 def _solved(depth: int) -> str:
@@ -158,7 +165,7 @@ def build(
     node_names: tuple[str, str, str] = ("branch", "solve", "merge"),
 ) -> Graph:
     """Compile a program into a graph, with a subgraph for each further depth."""
-    private = {"job": Any, _solved(1): Collected}
+    private = {_job(1): Any, _solved(1): Collected}
     shell = Shell(program.given, program.result, private, recipe, output_key)
     _Level(program, shell, node_names, max_depth, max_calls).add_to(shell)
     return shell.finish(name, checkpointer)

@@ -29,13 +29,16 @@ from langgraph_jury.models.prompting import Fence, Prompt
 from langgraph_jury.models.steps import Purse, Steps
 from langgraph_jury.records import Review, Usage
 
+PANEL, MADE = "widedeep_panel", "widedeep_reviews"
+"""Under `astream_events` a subgraph hands up all of its keys, so no parent may share one."""
+
 _CHECKPOINTER = "__pregel_checkpointer"
 """Where LangGraph hands a run its checkpointer, whether the graph's own or a parent's."""
 
 
 @dataclass(frozen=True)
 class Panel:
-    """The state has `panel` (the pair, the roles, any error) and `made` (reviews, with costs)."""
+    """The state has `PANEL` (the pair, the roles, any error) and `MADE` (reviews, with costs)."""
 
     shell: Shell
     door: Door
@@ -62,7 +65,7 @@ class Panel:
         except CallFailedError as failure:
             errors.append(f"No reviewers. {failure}")
         panel = {"pair": pair, "roles": roles, "errors": errors, "usage": purse.usage.model_dump()}
-        return {"panel": panel, "made": None}
+        return {PANEL: panel, MADE: None}
 
     def _generate_roles(self, pair: PairData, purse: Purse) -> Steps[list[dict[str, Any]]]:
         # The order goes by content, so that swapping A and B seats the same panel.
@@ -74,7 +77,7 @@ class Panel:
 
     def assign(self, state: State, layer: int, node: str) -> list[Send]:
         """One review for each role in each order, with what the layer before wrote."""
-        panel = state["panel"]
+        panel = state[PANEL]
         before = [each for each in self.reviews(state) if each.layer == layer - 1]
         sends = []
         for order in ORDERS:
@@ -95,15 +98,15 @@ class Panel:
         made = yield from review(
             self.seats.get(role["name"], self.door), sitting, assignment, purse
         )
-        return {"made": [{"review": made.model_dump(), "usage": purse.usage.model_dump()}]}
+        return {MADE: [{"review": made.model_dump(), "usage": purse.usage.model_dump()}]}
 
     def reviews(self, state: State) -> list[Review]:
-        names = [role["name"] for role in state["panel"]["roles"]]
-        made = [Review(**each["review"]) for each in state["made"]]
+        names = [role["name"] for role in state[PANEL]["roles"]]
+        made = [Review(**each["review"]) for each in state[MADE]]
         return sorted(made, key=lambda r: (r.layer, r.order, names.index(r.criterion)))
 
     def chair(self, state: State) -> Steps[State]:
-        panel, reviews, purse = state["panel"], self.reviews(state), Purse()
+        panel, reviews, purse = state[PANEL], self.reviews(state), Purse()
         pair, ruling = panel["pair"], None
         if is_identical(pair):
             return self.shell.write(identical_verdict())
@@ -113,7 +116,7 @@ class Panel:
             )
         elif self.chair_kind == "human" and self.tally.outcome(reviews):
             ruling = _ask_a_person(pair, reviews)
-        usage = sum((Usage(**each["usage"]) for each in [panel, *state["made"]]), purse.usage)
+        usage = sum((Usage(**each["usage"]) for each in [panel, *state[MADE]]), purse.usage)
         verdict = verdict_of(pair, reviews, self.tally, errors=panel["errors"], ruling=ruling)
         return self.shell.write(verdict | {"usage": usage})
 

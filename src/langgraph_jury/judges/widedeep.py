@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args
 
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langgraph.graph import END, START, StateGraph
+from langgraph.pregel import Pregel
 from langgraph.types import Checkpointer
 
 from langgraph_jury.bsm.shell import Builder, Collected, Graph, Recipe, Shell, State, state_type
@@ -13,7 +14,7 @@ from langgraph_jury.errors import InputError, require_choice, require_count
 from langgraph_jury.judges.criteria import require_unique
 from langgraph_jury.judges.forms import Form
 from langgraph_jury.judges.modes import Mode, choose_mode, choose_tie_band
-from langgraph_jury.judges.panel import Panel
+from langgraph_jury.judges.panel import MADE, PANEL, Panel
 from langgraph_jury.judges.prompts import WIDEDEEP
 from langgraph_jury.judges.reviewer import Reviewer
 from langgraph_jury.judges.tally import Tally
@@ -26,7 +27,7 @@ from langgraph_jury.records import PairTexts, Verdict
 Chair = Literal["vote", "last_layer_vote", "average", "model", "human"]
 
 _SCALE = 10
-_PRIVATE = {"panel": Any, "made": Collected}
+_PRIVATE = {PANEL: Any, MADE: Collected}
 
 
 def create_widedeep_judge(
@@ -60,6 +61,8 @@ def create_widedeep_judge(
     require_count("max_reviewers", max_reviewers)
     require_count("layers", layers)
     require_choice("chair", chair, get_args(Chair))
+    if chair == "human" and checkpointer is False:
+        raise InputError('chair="human" needs a checkpointer. Leave `checkpointer=False` out.')
     door = door_to(model)
     seats = {} if reviewers is None else _seats(reviewers, door)
     doors = [seat for seat in seats.values() if isinstance(seat, Door)]
@@ -118,7 +121,14 @@ def _seats(reviewers: Sequence[Reviewer], door: Door) -> dict[str, Door | Runnab
             return doors.setdefault(model, door_to(model))
         return door if model is None else door_to(model)
 
-    return {r.name: seat(r.model) if r.agent is None else r.agent for r in reviewers}
+    return {r.name: seat(r.model) if r.agent is None else _forgetful(r.agent) for r in reviewers}
+
+
+def _forgetful(agent: Runnable[Any, Any]) -> Runnable[Any, Any]:
+    """`checkpointer=True` would have an agent read one pair's reviews while judging the next."""
+    if isinstance(agent, Pregel) and agent.checkpointer is True:
+        return agent.copy({"checkpointer": None})
+    return agent
 
 
 def _identity(seat: Door | Runnable[Any, Any]) -> dict[str, Any]:
@@ -145,7 +155,7 @@ def _discussion(panel: Panel, layers: int) -> Runnable[State, State]:
         return {**config, "recursion_limit": 2 * layers + 2}
 
     def added(before: State, after: State) -> State:
-        return {"made": after["made"][len(before["made"]) :]}
+        return {MADE: after[MADE][len(before[MADE]) :]}
 
     def discuss(state: State, config: RunnableConfig) -> State:
         return added(state, discussion.invoke(state, roomy(config)))
