@@ -3,13 +3,14 @@
 import random
 import re
 import threading
-import time
 import warnings
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from time import sleep
 from typing import Any, TypeVar
 
+from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 
 from langgraph_jury.errors import ServerGoneError, SetupError
@@ -60,6 +61,25 @@ class Connection:
             raise self.backend.no_probabilities()
         return reply, usage
 
+    def chat(self, messages: list[BaseMessage], **options: Any) -> Any:
+        """The reply to a call that a user makes on the loaded model itself."""
+        if "temperature" in self._dropped:
+            options.pop("temperature", None)
+
+        def call() -> Any:
+            # The loaded model has told the callbacks; the client's would count the call twice.
+            return self.backend.chat(messages, {"callbacks": []}, **options)
+
+        try:
+            return self.persist(call)
+        except _RejectedError as error:
+            blamed = "temperature" in str(error.__cause__).lower()
+            if not blamed or options.pop("temperature", None) is None:
+                raise
+        message = self.persist(call)
+        self._remember({"temperature": None})
+        return message
+
     def _blame(self, request: Request[Any], error: _RejectedError) -> str:
         """The feature to try without, after a rejection."""
         text = str(error.__cause__).lower()
@@ -97,7 +117,7 @@ class Connection:
                 if down or seen[fault] >= ATTEMPTS.get(fault, 1):
                     raise self._final(fault, error) from error
                 backoff = FIRST_PAUSE * 2 ** (seen[fault] - 1) * random.uniform(0.5, 1)
-                time.sleep(min(max(backoff, retry_after(error)), LONGEST_PAUSE))
+                sleep(min(max(backoff, retry_after(error)), LONGEST_PAUSE))
             else:
                 self._has_answered, self._is_gone = True, False
                 return result

@@ -54,9 +54,8 @@ class LoadedModel(BaseChatModel):
         run_manager: Any = None,
         **options: Any,
     ) -> ChatResult:
-        # This run has told the callbacks already; the client's would count the call twice.
-        call = partial(self.door.backend.chat, messages, {"callbacks": []}, stop=stop, **options)
-        message = self.door.scheduler.submit(partial(self.door.connection.persist, call)).result()
+        call = partial(self.door.connection.chat, messages, stop=stop, **options)
+        message = self.door.scheduler.submit(call).result()
         return ChatResult(generations=[ChatGeneration(message=message)])
 
     def bind_tools(self, tools: Sequence[Any], **options: Any) -> Runnable[Any, Any]:
@@ -101,6 +100,8 @@ def load_model(
             "A model object keeps its own address, key, timeout and options. "
             "Set them on the object, or give a spec."
         )
+    elif isinstance(spec, LoadedModel) and max_concurrency is None and cache is None:
+        return spec
     else:
         backend = _backend_for_object(spec)
     return LoadedModel(door=Door(backend, max_concurrency, FileCache(cache) if cache else None))

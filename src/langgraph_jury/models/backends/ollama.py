@@ -4,6 +4,8 @@ import json
 from typing import Any
 
 import httpx
+from langchain_core.messages import BaseMessage
+from langchain_core.runnables import RunnableConfig
 
 from langgraph_jury.models.backends.base import (
     DEFAULT_TIMEOUT,
@@ -53,6 +55,12 @@ class OllamaBackend(Backend):
 
     def protect(self, prompt: str) -> str:
         return defuse_template_tokens(prompt)
+
+    def chat(self, messages: list[BaseMessage], config: RunnableConfig, **options: Any) -> Any:
+        # Other clients take these with a call; this one takes them only as fields.
+        names = {"temperature": "temperature", "seed": "seed", "max_tokens": "num_predict"}
+        fields = {field: options.pop(name) for name, field in names.items() if name in options}
+        return self.client.model_copy(update=fields).invoke(messages, config, **options)
 
     def call_options(self, request: Request[Any]) -> dict[str, Any]:
         # Options given with a call replace all of the client's, so those are repeated.
