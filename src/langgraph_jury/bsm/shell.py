@@ -45,6 +45,8 @@ class Recipe:
     settings: dict[str, Any] = field(default_factory=dict)
     """Plain JSON data."""
     prompts: Mapping[str, Prompt] = field(default_factory=dict)
+    seats: Mapping[str, Any] = field(default_factory=dict)
+    """The door or the agent of each reviewer that was given, by name."""
 
 
 class Shell(StateGraph[Any, Any, Any, Any]):

@@ -39,6 +39,12 @@ class FileCache:
     def put(self, key: str, value: Any) -> None:
         self._execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", key, json.dumps(value))
 
+    def snapshot(self) -> bytes:
+        """The content of a file that holds the same replies."""
+        self.get("")
+        with self._lock:
+            return self._connection.serialize() if self._connection else b""
+
     def close(self) -> None:
         with self._lock:
             if self._connection:
