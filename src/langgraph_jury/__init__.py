@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from langgraph_jury.records import Verdict as Verdict
     from langgraph_jury.runs.batch import ajudge_pairs as ajudge_pairs
     from langgraph_jury.runs.batch import judge_pairs as judge_pairs
+    from langgraph_jury.runs.reporting import summarize as summarize
+    from langgraph_jury.writing.writer import create_writer as create_writer
 
 # Each name is imported at its first use, so that an app pays only for what it calls.
 _HOMES = {
@@ -40,9 +42,11 @@ _HOMES = {
     "create_bsm_judge": "judges.bsm",
     "create_widedeep_judge": "judges.widedeep",
     "judge_pairs": "runs.batch",
+    "create_writer": "writing.writer",
     "load_model": "models.loading",
     "pick_best": "judges.uses",
     "read_pairs": "files.pairs",
+    "summarize": "runs.reporting",
 }
 _MODULES = {"roles": "judges.roles", "testing": "testing"}
 

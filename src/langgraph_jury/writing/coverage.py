@@ -1,0 +1,47 @@
+"""Whether a text uses a concept: in any word form, and only as a word."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+
+# Scripts that put no spaces between words, or join particles to them.
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_LETTER = rf"[^\W_{_UNSPACED}]"
+
+
+def folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+
+
+def _forms(word: str) -> set[str]:
+    import lemminflect
+
+    known = {lemma for lemmas in lemminflect.getAllLemmas(word).values() for lemma in lemmas}
+    # "saw" is a word of its own, so "see" does not cover it; "ran" is only a form of "run".
+    lemmas = {word} if word in known or not known else known
+    tables = [lemminflect.getAllInflections(lemma) for lemma in lemmas]
+    if word.isalpha() and len(word) > 2:
+        # The dictionary lacks some words, and the verb of many a noun.
+        tables += [
+            lemminflect.getAllInflectionsOOV(word, kind)
+            for kind in ("NOUN", "VERB")
+            if word in lemmas and kind not in lemminflect.getAllLemmas(word)
+        ]
+    return {word, *lemmas, *(form for t in tables for forms in t.values() for form in forms)}
+
+
+@lru_cache(maxsize=4096)
+def pattern_of(concept: str) -> re.Pattern[str]:
+    """Matches any form of a word or phrase in folded text."""
+    words = re.split(r"(?<=\w)[\s-]+(?=\w)", folded(concept))
+    forms = r"[\s-]+".join(f"(?:{'|'.join(map(re.escape, sorted(_forms(w))))})" for w in words)
+    if re.search(f"[{_UNSPACED}]", concept):
+        return re.compile(forms)
+    return re.compile(rf"(?<!{_LETTER})(?<!{_LETTER}'){forms}(?!{_LETTER}|'t\b)")
+
+
+def missing_from(text: str | None, concepts: Sequence[str]) -> list[str]:
+    """The concepts that `text` does not use."""
+    plain = folded(text or "")
+    return [concept for concept in concepts if not pattern_of(concept).search(plain)]

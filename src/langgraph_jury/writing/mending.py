@@ -1,0 +1,72 @@
+"""Brings a text that misses something up to its constraints, and never makes it worse."""
+
+from dataclasses import dataclass
+
+from langgraph_jury.bsm.graph import Task
+from langgraph_jury.models.calls import Request
+from langgraph_jury.models.steps import Purse, Steps
+from langgraph_jury.writing.constraints import complaints
+from langgraph_jury.writing.coverage import missing_from
+from langgraph_jury.writing.program import WritingProgram
+from langgraph_jury.writing.prose import sentences_of
+
+_WORDS_A_SENTENCE = 2
+_TRIES_A_WORD = 3
+_REVISIONS = 3
+SENTENCE_TOKENS = 70
+
+
+@dataclass
+class Mender:
+    """The checked steps of one task. `error` is the cause of the last call that failed."""
+
+    program: WritingProgram
+    task: Task
+    purse: Purse
+    error: str | None = None
+
+    def missing(self, text: str | None) -> list[str]:
+        return missing_from(text, self.task["concepts"])
+
+    def write(self, request: Request[str]) -> Steps[str | None]:
+        [answer] = yield from self.purse.ask_all(self.program.door, [request])
+        self.error = answer.error or self.error
+        return answer.value
+
+    def extend(self, text: str, *, keep_ending: bool) -> Steps[str]:
+        """Split what is missing off into sentences of its own, each written for its place."""
+        tried = dict.fromkeys(self.task["concepts"], 0)
+        while self.purse.affords(1):
+            open_words = [word for word in self.missing(text) if tried[word] < _TRIES_A_WORD]
+            if not open_words:
+                break
+            tries = tried[open_words[0]]
+            words = open_words[: 1 if tries else _WORDS_A_SENTENCE]
+            tried |= {word: tried[word] + 1 for word in words}
+            sentences = sentences_of(text)
+            place = max(1, len(sentences) - keep_ending)
+            small = self.task | {"concepts": words}
+            prompt = self.program.fill("extend", small, before=sentences[place - 1])
+            written = yield from self.write(
+                self.program.story(prompt, small, SENTENCE_TOKENS, tries)
+            )
+            useful = [s for s in sentences_of(written or "") if missing_from(s, words) != words]
+            longer = " ".join([*sentences[:place], *useful[:1], *sentences[place:]])
+            if len(self.missing(longer)) < len(self.missing(text)):
+                text = longer
+        return text
+
+    def revise(self, text: str) -> Steps[str]:
+        """Rewrite against the user's checks. Passing them never makes up for a lost concept."""
+        checks = self.program.checks
+        for attempt in range(_REVISIONS):
+            if not (faults := complaints(text, checks)) or not self.purse.affords(1):
+                break
+            prompt = self.program.fill("revise", self.task, [text], faults=" ".join(faults))
+            request = self.program.story(prompt, self.task, 200 + len(text) // 3, attempt)
+            if draft := (yield from self.write(request)):
+                draft = yield from self.extend(draft, keep_ending=True)
+                covers = len(self.missing(draft)) <= len(self.missing(text))
+                if covers and len(complaints(draft, checks)) < len(faults):
+                    text = draft
+        return text

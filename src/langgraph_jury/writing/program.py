@@ -1,0 +1,128 @@
+"""What every way of writing shares: the calls that it can make, and its output."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar
+
+from pydantic import BaseModel
+
+from langgraph_jury.bsm.graph import Result, Task
+from langgraph_jury.bsm.shell import State
+from langgraph_jury.bsm.tree import tree_node
+from langgraph_jury.models.calls import BrokenReplyError, Reply, Request
+from langgraph_jury.models.door import Door
+from langgraph_jury.models.prompting import Fence, Prompt
+from langgraph_jury.models.replies import (
+    json_values,
+    list_schema,
+    object_schema,
+    text_schema,
+    without_thoughts,
+)
+from langgraph_jury.writing.constraints import Check, Writing, WritingInput, complaints
+from langgraph_jury.writing.coverage import missing_from
+from langgraph_jury.writing.prose import read_story
+
+SAMPLING_TEMPERATURE = 0.7
+
+
+def quoted(words: Sequence[str]) -> str:
+    return ", ".join(json.dumps(word, ensure_ascii=False) for word in words)
+
+
+@dataclass(frozen=True)
+class Plan:
+    topic: str
+    groups: tuple[list[str], list[str]]
+
+
+@dataclass(frozen=True)
+class WritingProgram:
+    """A task has `concepts`, `instruction`, `topic` and `error`; a result is a tree node."""
+
+    given: ClassVar[type[BaseModel]] = WritingInput
+    result: ClassVar[type[BaseModel]] = Writing
+
+    door: Door
+    prompts: Mapping[str, Prompt]
+    checks: Sequence[Check]
+
+    def start(self, given: State) -> Task:
+        return given | {"topic": None, "error": None, "root": True}
+
+    def fill(self, step: str, task: Task, stories: Sequence[str] = (), **values: str) -> str:
+        fence = Fence(stories)
+        return self.prompts[step].fill(
+            concepts=quoted(task["concepts"]),
+            instruction=f"{task['instruction'].strip()}\n\n" if task["instruction"] else "",
+            topic=f"Story idea: {task['topic']}\n\n" if task["topic"] else "",
+            stories="\n".join(fence("story", story) for story in stories),
+            **values,
+        )
+
+    def story(self, prompt: str, task: Task, max_tokens: int, sample: int = 0) -> Request[str]:
+        """A request for prose. Sample 0 is greedy."""
+        return Request(
+            prompt,
+            partial(read_story, concepts=task["concepts"]),
+            max_tokens=max_tokens,
+            temperature=SAMPLING_TEMPERATURE if sample else 0.0,
+            sample=sample or 1,
+            may_be_cut=True,
+        )
+
+    def plan(self, task: Task, *, with_groups: bool) -> Request[Plan]:
+        concepts = task["concepts"]
+        fields: dict[str, Any] = {"topic": text_schema(160)}
+        form = '"topic": "..."'
+        if with_groups:
+            word = {"type": "string", "enum": concepts}
+            group = list_schema(word, 1, len(concepts) // 2 + 1)
+            fields |= {"first": group, "second": group}
+            form += ', "first": ["..."], "second": ["..."]'
+        return Request(
+            f"{self.fill('branch', task)}\n\nReply in JSON: {{{form}}}",
+            partial(_read_plan, with_groups=with_groups),
+            object_schema(**fields),
+            max_tokens=120 + len(quoted(concepts)),
+        )
+
+    def node(
+        self,
+        task: Task,
+        text: str | None,
+        errors: Sequence[str | None],
+        parts: Sequence[Result] = (),
+    ) -> Result:
+        """The result of a task, checked."""
+        missing = missing_from(text, task["concepts"])
+        faults = complaints(text, self.checks) if text and task["root"] else []
+        said = [*errors, missing and text and f"Left out: {', '.join(missing)}.", *faults]
+        error = " ".join(dict.fromkeys(each for each in said if each)) or None
+        tree = tree_node(", ".join(task["concepts"]), text, error, parts)
+        return tree | {"missing": missing + faults}
+
+    def finish(self, result: Result) -> State:
+        return result | {"text": result["answer"], "tree": result}
+
+
+def _read_plan(reply: Reply, with_groups: bool) -> Plan:
+    answer = without_thoughts(reply.text)
+    objects = [value for value, _, _ in json_values(answer) if isinstance(value, dict)]
+    labelled = re.findall(r"^\W*(topic|first|second)\b[^:\n]*:[\s*]*(.+)", answer, re.I | re.M)
+    fields = objects[-1] if objects else {key.lower(): value for key, value in labelled}
+    topic = fields.get("topic")
+    if not isinstance(topic, str) or not topic.strip():
+        raise BrokenReplyError("named no topic")
+    first, second = (_words(fields.get(key)) for key in ("first", "second"))
+    if with_groups and not (first and second):
+        raise BrokenReplyError("did not sort the words into two groups")
+    return Plan(" ".join(topic.split()), (first, second))
+
+
+def _words(group: Any) -> list[str]:
+    items = group.split(",") if isinstance(group, str) else group if isinstance(group, list) else []
+    return list(dict.fromkeys(filter(None, (str(item).strip(" \"'") for item in items))))

@@ -1,0 +1,75 @@
+"""The paper's writer and its three baselines. Their texts are measured, but never mended."""
+
+import re
+from dataclasses import dataclass
+from functools import partial
+
+from langgraph_jury.bsm.graph import Part, Result, Split, Task
+from langgraph_jury.models.calls import BrokenReplyError, CallFailedError, Reply, Request
+from langgraph_jury.models.replies import object_schema, without_thoughts
+from langgraph_jury.models.steps import Purse, Steps
+from langgraph_jury.writing.program import WritingProgram
+
+SAMPLES = 5
+
+
+def room_for(task: Task) -> int:
+    """The token cap of a whole story."""
+    return 150 + 20 * len(task["concepts"])
+
+
+@dataclass(frozen=True)
+class Unchecked(WritingProgram):
+    method: str
+
+    def branch(self, task: Task, purse: Purse, deeper: bool) -> Steps[Split]:
+        part = task | {"root": False, "sample": 0}
+        if self.method == "self-consistency":
+            samples = [Part(part | {"sample": sample}) for sample in range(1, SAMPLES + 1)]
+            return Split(task, samples, merge_calls=1)
+        if self.method == "direct":
+            return Split(task, [Part(part)])
+        splits = self.method == "bsm" and len(task["concepts"]) > 1
+        try:
+            plan = yield from purse.ask(self.door, self.plan(task, with_groups=splits))
+        except CallFailedError as failure:
+            return Split(task | {"error": f"No plan. {failure}"})
+        groups = plan.groups if splits else [task["concepts"]]
+        parts = [Part(part | {"topic": plan.topic, "concepts": group}) for group in groups]
+        return Split(task, parts, merge_calls=splits)
+
+    def solve(self, task: Task, purse: Purse) -> Steps[Result]:
+        request = self.story(self.fill("solve", task), task, room_for(task), task["sample"])
+        [answer] = yield from purse.ask_all(self.door, [request])
+        return self.node(task, answer.value, [answer.error])
+
+    def merge(self, task: Task, results: list[Result], purse: Purse) -> Steps[Result]:
+        stories = [part["answer"] for part in results if part["answer"]]
+        errors = [task["error"], *(part["error"] for part in results if not part["answer"])]
+        text = stories[0] if len(stories) == 1 else None
+        try:
+            if len(stories) > 1 and self.method == "bsm":
+                request = self.story(self.fill("merge", task, stories), task, room_for(task) + 150)
+                text = yield from purse.ask(self.door, request)
+            elif len(stories) > 1:
+                text = stories[(yield from purse.ask(self.door, self._pick(task, stories))) - 1]
+        except CallFailedError as failure:
+            errors.append(f"The merge failed; the parts are in the tree. {failure}")
+        return self.node(task, text, errors, results if len(results) > 1 else ())
+
+    def _pick(self, task: Task, stories: list[str]) -> Request[int]:
+        numbered = [f"{number}. {story}" for number, story in enumerate(stories, 1)]
+        return Request(
+            self.fill("merge", task, numbered) + '\n\nReply in JSON: {"best": <its number>}',
+            partial(_read_pick, count=len(stories)),
+            object_schema(best={"type": "integer", "minimum": 1, "maximum": len(stories)}),
+            max_tokens=60,
+        )
+
+
+def _read_pick(reply: Reply, count: int) -> int:
+    answer = without_thoughts(reply.text)
+    numbers = re.findall(r'"best":\s*(\d+)', answer)[-1:] or re.findall(r"\d+", answer)
+    if len(set(numbers)) != 1 or not 1 <= int(numbers[0]) <= count:
+        raise BrokenReplyError(f"did not pick one story from 1 to {count}")
+    return int(numbers[0])

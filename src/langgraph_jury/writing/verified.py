@@ -1,0 +1,111 @@
+"""Our writer: Branch-Solve-Merge with every step checked by code."""
+
+import math
+from dataclasses import dataclass
+
+from langgraph_jury.bsm.graph import Part, Result, Split, Task
+from langgraph_jury.models.steps import Purse, Steps
+from langgraph_jury.writing.coverage import folded
+from langgraph_jury.writing.mending import SENTENCE_TOKENS, Mender
+from langgraph_jury.writing.program import WritingProgram, quoted
+from langgraph_jury.writing.prompts import LEFT_OUT
+from langgraph_jury.writing.prose import sentences_of
+
+GROUP = 5
+"""The most concepts that a small model keeps in mind over a few sentences."""
+FUSED = 16
+"""The most concepts in passages that it is asked to rewrite as one. Longer ones get a bridge."""
+
+
+def halves(concepts: list[str], first: list[str], second: list[str]) -> list[list[str]]:
+    """Two even groups that hold every concept once, as close to the model's as can be."""
+    in_first, in_second = ({folded(word) for word in group} for group in (first, second))
+    ordered = sorted(concepts, key=lambda c: (folded(c) in in_second) - (folded(c) in in_first))
+    return _even_groups(ordered, 2)
+
+
+def _even_groups(concepts: list[str], count: int) -> list[list[str]]:
+    cuts = [math.ceil(len(concepts) * group / count) for group in range(count + 1)]
+    return [concepts[cuts[group] : cuts[group + 1]] for group in range(count)]
+
+
+@dataclass(frozen=True)
+class Verified(WritingProgram):
+    """A task also says whether its passage `opens` the story, and whether it `closes` it."""
+
+    def branch(self, task: Task, purse: Purse, deeper: bool) -> Steps[Split]:
+        concepts = task["concepts"]
+        if task["root"]:
+            task = task | {"opens": True, "closes": True}
+        if len(concepts) <= GROUP or not purse.affords(4):
+            return Split(task, [Part(task | {"root": False})])
+        if task["root"]:
+            [plan] = yield from purse.ask_all(self.door, [self.plan(task, with_groups=True)])
+            groups = halves(concepts, *(plan.value.groups if plan.value else ([], [])))
+            task = task | {"topic": plan.value and plan.value.topic, "error": plan.error}
+        else:
+            count = 2 if deeper and len(concepts) > FUSED else math.ceil(len(concepts) / GROUP)
+            groups = _even_groups(concepts, min(count, purse.left // 2) if purse.left else count)
+        parts = [
+            Part(
+                task
+                | {"concepts": group, "root": False, "error": None}
+                | {"opens": task["opens"] and group is groups[0]}
+                | {"closes": task["closes"] and group is groups[-1]},
+                may_split=len(group) > GROUP,
+            )
+            for group in groups
+        ]
+        return Split(task, parts, merge_calls=(purse.left or 0) // 5)
+
+    def solve(self, task: Task, purse: Purse) -> Steps[Result]:
+        mender, concepts = Mender(self, task, purse), task["concepts"]
+        place = [["middle", "ending"], ["beginning", "whole"]][task["opens"]][task["closes"]]
+        prompt, room = self.fill("solve", task, place=place), 50 + 16 * len(concepts)
+        text = yield from mender.write(self.story(prompt, task, room))
+        if len(left_out := mender.missing(text)) > len(concepts) / 2 and purse.affords(1):
+            again = prompt + LEFT_OUT.format(missing=quoted(left_out))
+            draft = yield from mender.write(self.story(again, task, room, sample=1))
+            if len(mender.missing(draft)) < len(left_out) or not text:
+                text = draft
+        if text:
+            text = yield from mender.extend(text, keep_ending=task["closes"])
+        return self.node(task, text, [mender.error] if mender.missing(text) else [])
+
+    def merge(self, task: Task, results: list[Result], purse: Purse) -> Steps[Result]:
+        mender = Mender(self, task, purse)
+        passages = [part["answer"] for part in results if part["answer"]]
+        text = " ".join(passages) or None
+        if len(passages) > 1 and len(task["concepts"]) <= FUSED:
+            text = yield from self._fuse(mender, passages)
+        elif len(passages) > 1:
+            text = yield from self._bridge(mender, passages)
+        if text:
+            text = yield from mender.extend(text, keep_ending=task["closes"])
+        if text and task["root"]:
+            text = yield from mender.revise(text)
+        # A fault on the way matters only if something is missing in the end.
+        causes = [task["error"], *(p["error"] for p in results if not p["answer"]), mender.error]
+        errors = causes if mender.missing(text) else []
+        return self.node(task, text, errors, results if len(results) > 1 else ())
+
+    def _fuse(self, mender: Mender, passages: list[str]) -> Steps[str]:
+        """The model's merge, mended; or the passages as they are, if it still covers less."""
+        task, joined = mender.task, " ".join(passages)
+        request = self.story(self.fill("merge", task, passages), task, 60 + len(joined) // 3)
+        fused = yield from mender.write(request)
+        if fused and len(mender.missing(fused)) <= len(task["concepts"]) / 3:
+            fused = yield from mender.extend(fused, keep_ending=task["closes"])
+        if fused and len(mender.missing(fused)) <= len(mender.missing(joined)):
+            return fused
+        return (yield from self._bridge(mender, passages))
+
+    def _bridge(self, mender: Mender, passages: list[str]) -> Steps[str]:
+        text = passages[0]
+        for passage in passages[1:]:
+            before, after = sentences_of(text)[-1], sentences_of(passage)[0]
+            prompt = self.fill("bridge", mender.task, before=before, after=after)
+            written = yield from mender.write(self.story(prompt, mender.task, SENTENCE_TOKENS))
+            new = [s for s in sentences_of(written or "") if s not in (before, after)]
+            text = " ".join([text, *new[:1], passage])
+        return text
