@@ -1,19 +1,25 @@
 """A chat agent that drafts several answers at once and replies with the best."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from langchain_core.language_models import BaseLanguageModel
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, AnyMessage
 from langchain_core.runnables import Runnable
 from langgraph.constants import TAG_NOSTREAM
-from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.graph import START, StateGraph, add_messages
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from langgraph_jury import InputError, create_bsm_judge, load_model, pick_best
 
 
-class Output(MessagesState):
+class Chat(TypedDict):
+    messages: Annotated[list[AnyMessage], Field(description="The conversation."), add_messages]
+
+
+class Output(Chat):
     drafts: list[str]
     selection: dict[str, Any]
     """What `pick_best` made of this turn's drafts."""
@@ -55,7 +61,7 @@ def create_best_of_n(
         reply = state["drafts"][0] if selection["index"] is None else selection["response"]
         return {"messages": [AIMessage(reply)], "selection": selection}
 
-    builder = StateGraph(Output, input_schema=MessagesState)
+    builder = StateGraph(Output, input_schema=Chat)
     builder.add_sequence([draft, pick])
     builder.add_edge(START, "draft")
     return builder.compile(name="best_of_n", checkpointer=checkpointer)

@@ -9,17 +9,19 @@ import math
 import operator
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 from uuid import uuid4
 
 from langchain_core.language_models import BaseLanguageModel
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
 from langchain_core.tools import tool
 from langgraph.constants import TAG_NOSTREAM
-from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.graph import START, StateGraph, add_messages
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Checkpointer
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from langgraph_jury import InputError, Reviewer, create_widedeep_judge, load_model, roles
 
@@ -46,6 +48,10 @@ _OPERATORS: dict[type, Callable[..., float]] = {
 _SIGNS = str.maketrans({"×": "*", "÷": "/", "−": "-", "^": "**", "$": "", "€": "", "£": ""})
 _TERM = r"[(-]{0,9}\d+(?:\.\d+)?%?\)*"
 _EXPRESSION = re.compile(rf"(?<![\d.]){_TERM}(?: ?(?:\*\*|[-+*/]) ?{_TERM})+", re.ASCII)
+
+
+class Chat(TypedDict):
+    messages: Annotated[list[AnyMessage], Field(description="The conversation."), add_messages]
 
 
 def _value(node: ast.expr) -> float:
@@ -93,7 +99,7 @@ def create_calculator_agent(
     loaded = load_model(model)
     quiet = loaded.with_config(tags=[TAG_NOSTREAM])
 
-    def plan(state: MessagesState) -> dict[str, Any]:
+    def plan(state: Chat) -> dict[str, Any]:
         *earlier, request = _conversation(state)
         listed = quiet.invoke([*earlier, HumanMessage(request.text + PLAN)])
         # What the request itself holds is checked even when a weak model leaves it out.
@@ -108,18 +114,18 @@ def create_calculator_agent(
         ]
         return {"messages": [AIMessage("", tool_calls=calls, usage_metadata=listed.usage_metadata)]}
 
-    def answer(state: MessagesState) -> dict[str, Any]:
+    def answer(state: Chat) -> dict[str, Any]:
         *earlier, request = _conversation(state)
         turn = state["messages"][state["messages"].index(request) :]
         results = "\n".join(each.text for each in turn if isinstance(each, ToolMessage))
         facts = RESULTS.format(results=results) if results else ""
-        asked = [*earlier, HumanMessage(facts + request.text)]
+        asked: list[AnyMessage] = [*earlier, HumanMessage(facts + request.text)]
         reply = quiet.invoke(asked)
         if '"score_a"' in request.text and not re.search(r"score_b\W+\d", reply.text):
             return {"messages": score_one_by_one(asked, reply)}
         return {"messages": [reply]}
 
-    def score_one_by_one(asked: list[BaseMessage], reply: AIMessage) -> list[AIMessage]:
+    def score_one_by_one(asked: list[AnyMessage], reply: AIMessage) -> list[AIMessage]:
         """A small model that will not write a panel's JSON can still give one number at a time."""
         first, second = (
             quiet.invoke([*asked, reply, HumanMessage(ONE_SCORE.format(side=side))])
@@ -130,15 +136,15 @@ def create_calculator_agent(
         # The panel reads the last message, and counts each one as a call.
         return [reply, first, second.model_copy(update={"content": json.dumps(review)})]
 
-    builder = StateGraph(MessagesState)
-    builder.add_sequence([plan, ("calculate", ToolNode([calculator])), answer])
-    builder.add_edge(START, "plan")
+    builder = StateGraph(Chat)
+    builder.add_node(plan).add_node("calculate", ToolNode([calculator])).add_node(answer)
+    builder.add_edge(START, "plan").add_edge("plan", "calculate").add_edge("calculate", "answer")
     return builder.compile(name="calculator_agent", checkpointer=checkpointer)
 
 
-def _conversation(state: MessagesState) -> list[BaseMessage]:
+def _conversation(state: Chat) -> list[AnyMessage]:
     """Up to the user's last message, without the tool traffic that plain models cannot read."""
-    said: list[BaseMessage] = [m for m in state["messages"] if m.type != "tool" and m.text]
+    said = [m for m in state["messages"] if m.type != "tool" and m.text]
     if not said or said[-1].type != "human":
         raise InputError("There is nothing to answer. End `messages` with one from the user.")
     return said
@@ -159,6 +165,5 @@ def create_calculator_panel(model: str | BaseLanguageModel[Any], **options: Any)
         agent=create_calculator_agent(loaded),
         weight=2,
     )
-    return create_widedeep_judge(
-        loaded, reviewers=[arithmetic, roles.INSTRUCTIONS], **{"name": "calculator_panel"} | options
-    )
+    options.setdefault("name", "calculator_panel")
+    return create_widedeep_judge(loaded, reviewers=[arithmetic, roles.INSTRUCTIONS], **options)

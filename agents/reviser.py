@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from statistics import mean
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from langchain_core.language_models import BaseLanguageModel
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 from langchain_core.runnables import Runnable
 from langgraph.constants import TAG_NOSTREAM
-from langgraph.graph import END, START, MessagesState, StateGraph
+from langgraph.graph import END, START, StateGraph, add_messages
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from langgraph_jury import InputError, SetupError, create_bsm_judge, load_model
 
@@ -21,7 +23,11 @@ Write your last answer again, better. Work most on: {aims}. Keep what is right. 
 Give only the new answer, with no word about the change."""
 
 
-class Output(MessagesState):
+class Chat(TypedDict):
+    messages: Annotated[list[AnyMessage], Field(description="The conversation."), add_messages]
+
+
+class Output(Chat):
     revisions: list[dict[str, Any]]
     """This turn's rounds: `aims`, `text`, `verdict`, `kept` and `error`."""
 
@@ -77,7 +83,7 @@ def create_reviser(
 
     def compare(state: State) -> dict[str, Any]:
         best, aims = state["best"], state["aims"]
-        revision = state["attempt"] | {"aims": aims, "verdict": None, "kept": False}
+        revision: dict[str, Any] = state["attempt"] | {"aims": aims, "verdict": None, "kept": False}
         if revision["error"] is None:
             verdict = quiet_judge.invoke(
                 {"question": state["messages"], "response_a": best, "response_b": revision["text"]}
@@ -94,7 +100,7 @@ def create_reviser(
     def reply(state: State) -> dict[str, Any]:
         return {"messages": [AIMessage(state["best"])]}
 
-    builder = StateGraph(State, input_schema=MessagesState, output_schema=Output)
+    builder = StateGraph(State, input_schema=Chat, output_schema=Output)
     builder.add_sequence([draft, rewrite, compare])
     builder.add_node(reply)
     builder.add_edge(START, "draft")
