@@ -36,7 +36,7 @@ CASES = {
         partial(jury.create_bsm, max_depth=2), {"task": "Plan a trip"}, {"task": "Bake a loaf"}
     ),
     "writer": Case(
-        lambda model, **options: jury.create_writer(model, **options),
+        jury.create_writer,
         {"concepts": ["dog", "ball", "park", "tree", "rain", "hat"], "instruction": "Rhyme it."},
         {"concepts": ["cat", "fish", "boat", "moon", "rope", "lamp"]},
     ),
