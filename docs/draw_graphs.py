@@ -1,0 +1,45 @@
+"""Redraws the graphs in docs/studio.md. From the project's root: python -m docs.draw_graphs"""
+
+import asyncio
+import json
+import re
+from importlib import import_module
+from pathlib import Path
+
+PAGE = Path(__file__).with_name("studio.md")
+HEADING = "## Drawings\n"
+
+
+def mermaid(name: str) -> str:
+    """A served graph's x-ray drawing. LangChain's own fixes the colours and escapes the names."""
+    graph = asyncio.run(import_module(f"graphs.{name}").graph({}))
+    drawing = graph.get_graph(xray=True)
+    ids = {node: re.sub(r"\W", "_", node) for node in drawing.nodes}
+    boxes: dict[tuple[str, ...], list[str]] = {}
+    for node in drawing.nodes:
+        *inside, label = node.split(":")
+        shape = f'(["{label.strip("_")}"])' if label.startswith("__") else f'["{label}"]'
+        boxes.setdefault(tuple(inside), []).append(ids[node] + shape)
+
+    def declared(box: tuple[str, ...]) -> list[str]:
+        lines = list(boxes.get(box, []))
+        for inner in sorted(each for each in boxes if each and each[:-1] == box):
+            lines += [f"subgraph {inner[-1]}", *(f"  {line}" for line in declared(inner)), "end"]
+        return lines
+
+    arrows = sorted(
+        f"{ids[edge.source]} {'-.->' if edge.conditional else '-->'} {ids[edge.target]}"
+        for edge in drawing.edges
+    )
+    return "\n  ".join(["flowchart LR", *declared(()), *arrows])
+
+
+def redrawn(page: str) -> str:
+    """The page with all that follows the heading made anew."""
+    names = json.loads((PAGE.parents[1] / "langgraph.json").read_text())["graphs"]
+    sections = [f"\n### {name}\n\n```mermaid\n{mermaid(name)}\n```\n" for name in names]
+    return page.partition(HEADING)[0] + HEADING + "".join(sections)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(redrawn(PAGE.read_text(encoding="utf-8")), encoding="utf-8")

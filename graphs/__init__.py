@@ -1,0 +1,1 @@
+"""What `langgraph dev` serves. langgraph.json lists these files."""

@@ -1,0 +1,78 @@
+"""Builds a graph on the model that a run asks for."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Awaitable, Callable
+from functools import cache
+from typing import Any
+
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
+from langgraph.graph.state import CompiledStateGraph
+from pydantic import BaseModel, Field
+
+from langgraph_jury import InputError, SetupError, load_model
+from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
+
+Graph = CompiledStateGraph[Any, Any, Any, Any]
+
+_building = threading.Lock()
+"""Two first runs at once must not load a model each."""
+
+
+class Settings(BaseModel):
+    """Studio's settings form."""
+
+    model: str | None = Field(
+        None,
+        description="local:NAME, ollama:NAME, openai:NAME or vllm:NAME. "
+        f"Default: LANGGRAPH_JURY_MODEL, else {DEFAULT_MODEL}.",
+    )
+    base_url: str | None = Field(
+        None,
+        description="The model server's address. "
+        "Default: LANGGRAPH_JURY_BASE_URL, else the usual one for that kind of model.",
+    )
+
+
+def chosen_model(config: RunnableConfig) -> tuple[str, str | None]:
+    """The spec and the base URL: from the run, then the environment. A blank field is unset."""
+    given = Settings.model_validate(config.get("configurable", {}))
+    spec = (given.model or "").strip() or os.environ.get("LANGGRAPH_JURY_MODEL") or DEFAULT_MODEL
+    usual_url = None if spec.startswith("local:") else os.environ.get("LANGGRAPH_JURY_BASE_URL")
+    return spec, (given.base_url or "").strip() or usual_url or None
+
+
+@cache
+def shared_model(spec: str, base_url: str | None) -> Runnable[Any, Any]:
+    """One model, and so one limit on calls, for all graphs and runs."""
+    try:
+        return load_model(spec, base_url=base_url)
+    except (InputError, SetupError) as error:
+        fault = str(error)
+
+    # Left for the run to raise, so that Studio still shows the form in which to mend it.
+    def refuse(*_: Any, **__: Any) -> None:
+        raise SetupError(fault)
+
+    return load_model(RunnableLambda(refuse))
+
+
+def served(
+    factory: Callable[..., Graph], **options: Any
+) -> Callable[[RunnableConfig], Awaitable[Graph]]:
+    """The function that the server calls, with each run's configuration, to get a graph."""
+
+    @cache
+    def build(spec: str, base_url: str | None) -> Graph:
+        return factory(shared_model(spec, base_url), **options).copy({"context_schema": Settings})
+
+    def build_once(config: RunnableConfig) -> Graph:
+        with _building:
+            return build(*chosen_model(config))
+
+    async def graph(config: RunnableConfig) -> Graph:
+        # Compiling reads source files, which the server forbids on its event loop.
+        return await asyncio.to_thread(build_once, config)
+
+    return graph
