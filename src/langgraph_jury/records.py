@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, cast
 
 from pydantic import (
     AfterValidator,
@@ -58,7 +58,7 @@ def _plain_message(message: Any) -> Message:
     role = _ROLES.get(str(role).lower(), str(role).lower())
     if role not in ("system", "user", "assistant", "tool") or not isinstance(content, str):
         raise ValueError("a message needs a role (system, user, assistant or tool) and text")
-    return {"role": role, "content": content}
+    return cast(Message, {"role": role, "content": content})
 
 
 def _block_text(block: Any) -> str:
@@ -185,6 +185,36 @@ class Verdict(BaseModel):
         if (self.winner is None) != (self.status == "failed"):
             raise ValueError("winner is null exactly when status is 'failed'")
         return self
+
+
+MOST_CONCEPTS = 60
+LONGEST_CONCEPT = 80
+
+
+def _clean_concepts(value: Any) -> list[str]:
+    if not isinstance(value, list | tuple) or not all(isinstance(each, str) for each in value):
+        raise ValueError('give a list of words or phrases, such as ["dog", "ice cream"]')
+    unique: dict[str, str] = {}
+    for concept in filter(None, (" ".join(each.split()) for each in value)):
+        if len(concept) > LONGEST_CONCEPT:
+            raise ValueError(
+                f"{concept[:20]!r}... is over {LONGEST_CONCEPT} characters; shorten it"
+            )
+        unique.setdefault(concept.casefold(), concept)
+    if not unique:
+        raise ValueError("the list is empty; give at least one word")
+    if len(unique) > MOST_CONCEPTS:
+        raise ValueError(
+            f"{len(unique)} concepts are over the limit of {MOST_CONCEPTS}; write several texts"
+        )
+    return list(unique.values())
+
+
+class WritingInput(BaseModel):
+    concepts: Annotated[list[str], BeforeValidator(_clean_concepts)] = Field(
+        description="The words or phrases that the text must use. Duplicates count once."
+    )
+    instruction: str | None = Field(None, description="Anything else: a tone, a setting.")
 
 
 Record = TypeVar("Record", bound=BaseModel)

@@ -1,6 +1,6 @@
 """Branch, solve in parallel, merge; and for a part that is too big, the same again."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Protocol
 
 from langgraph.graph import END, START, StateGraph
@@ -95,7 +95,7 @@ class _Level:
         builder.add_edge(merge, END)
 
     def subgraph(self, name: str) -> Graph:
-        below = _Level(**vars(self) | {"depth": self.depth + 1})
+        below = replace(self, depth=self.depth + 1)
         given, result = {_job(below.depth): Any}, {_solved(self.depth): Collected}
         builder: Builder = StateGraph(
             state_type("Depth", given | result | {_solved(below.depth): Collected}),

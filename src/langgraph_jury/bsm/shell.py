@@ -1,6 +1,6 @@
 """The outside that all our graphs share: input, output, and a record of how each was made."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
@@ -33,7 +33,7 @@ Collected = Annotated[list[Any], collect]
 
 
 def state_type(name: str, fields: Mapping[str, Any]) -> Any:
-    make: Callable[..., Any] = TypedDict
+    make: Any = TypedDict
     return make(name, dict(fields), total=False)
 
 

@@ -10,6 +10,8 @@ from langgraph_jury.cli.console import Exit, note
 from langgraph_jury.cli.judge import judge
 from langgraph_jury.cli.report import report
 from langgraph_jury.cli.review import review
+from langgraph_jury.cli.solve import solve
+from langgraph_jury.cli.write import write
 from langgraph_jury.errors import InputError, ServerGoneError, SetupError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -23,6 +25,8 @@ def _overview() -> None:
 app.command()(judge)
 app.command()(report)
 app.command()(review)
+app.command()(write)
+app.command()(solve)
 
 
 def main() -> None:

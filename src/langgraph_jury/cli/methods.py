@@ -69,16 +69,11 @@ def judge_from(
         )
     flags = {"mode": mode, "criteria": criteria, "reviewers": panel and read_panel(panel)}
     settings = settings | {key: value for key, value in flags.items() if value}
-    graph: Graph
     if method == "bsm":
-        graph = graph_from(langgraph_jury.create_bsm_judge, model, settings)
-    elif method == "widedeep":
-        graph = graph_from(langgraph_jury.create_widedeep_judge, model, settings)
-    else:
-        graph = graph_from(
-            langgraph_jury.create_baseline_judge, model, settings | {"method": method}
-        )
-    return graph
+        return graph_from(langgraph_jury.create_bsm_judge, model, settings)
+    if method == "widedeep":
+        return graph_from(langgraph_jury.create_widedeep_judge, model, settings)
+    return graph_from(langgraph_jury.create_baseline_judge, model, settings | {"method": method})
 
 
 _SEAT_KEYS = ("role", "name", "focus", "weight", "model", "base_url")
@@ -114,7 +109,7 @@ def _reviewer(seat: dict[str, Any], models: dict[Any, "LoadedModel"]) -> "Review
         require_choice("key", key, _SEAT_KEYS)
         if key != "weight" and not isinstance(value, str):
             raise InputError(f"{key} is {value!r}. Give text in quotes.")
-    fields = {key: seat[key] for key in ("name", "focus", "weight") if key in seat}
+    fields: dict[str, Any] = {key: seat[key] for key in ("name", "focus", "weight") if key in seat}
     if "model" in seat:
         spec, url = seat["model"], seat.get("base_url")
         fields["model"] = models.setdefault((spec, url), load_model(spec, base_url=url))

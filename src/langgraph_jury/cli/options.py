@@ -12,6 +12,7 @@ from langgraph_jury.cli.console import note
 from langgraph_jury.errors import InputError
 
 if TYPE_CHECKING:
+    from langgraph_jury.bsm.shell import Graph
     from langgraph_jury.models.loading import LoadedModel
 
 _MODEL = "Model"
@@ -91,7 +92,7 @@ def model_from(
 
     named = spec or os.environ.get("LANGGRAPH_JURY_MODEL")
     flags = {"base_url": base_url, "max_concurrency": concurrency, "seed": seed}
-    given = {key: value for key, value in flags.items() if value is not None}
+    given: dict[str, Any] = {key: value for key, value in flags.items() if value is not None}
     model = load_model(named or DEFAULT_MODEL, **keywords("--model-option", options) | given)
     if not named:
         note(
@@ -101,7 +102,9 @@ def model_from(
     return model
 
 
-def graph_from(factory: Callable[..., Any], model: "LoadedModel", settings: dict[str, Any]) -> Any:
+def graph_from(
+    factory: Callable[..., "Graph"], model: "LoadedModel", settings: dict[str, Any]
+) -> "Graph":
     """Call a factory with the keywords from `--set` and other flags."""
     only_from_python = {"model", "name", "checkpointer", "output_key"}
     known = [name for name in inspect.signature(factory).parameters if name not in only_from_python]

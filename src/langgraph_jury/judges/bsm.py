@@ -83,7 +83,7 @@ def create_bsm_judge(
     settings = {
         "method": "bsm",
         "mode": mode,
-        "criteria": given and [brief_of(criterion) for criterion in given],
+        "criteria": [brief_of(criterion) for criterion in given] if given else None,
         "max_criteria": max_criteria,
         "scale": scale,
         "samples": samples,

@@ -99,7 +99,8 @@ class _Candidate:
 
 
 _MARKS = r"[\s*_`\"']*"
-_NUMBER = r"(-?\d+(?:\.\d+)?)(?:\s*(?:/|out of)\s*(\d+))?"
+# A number that a word follows is a count of something, as in "Response A: 3 mistakes".
+_NUMBER = r"(?>(-?\d+(?:\.\d+)?)(?:\s*(?:/|out of)\s*(\d+))?)(?! ?(?!and|score|response)[a-z]{2})"
 
 
 def _labelled_score(letter: str) -> str:
@@ -158,6 +159,8 @@ def _final(
             "only repeated the judged text" if candidates else f"did not give {wanted}"
         )
     last = max(own, key=lambda candidate: candidate.end)
+    if '{"reason"' in re.sub(r"\s", "", _outside_json(answer)[last.end :]):
+        raise BrokenReplyError(f"did not give {wanted} in its last, unfinished answer")
     prose = re.sub(r"```\w*", "", answer[: last.start] + answer[last.end :]).strip()
     return last.values, (last.reason or prose).strip() or None
 

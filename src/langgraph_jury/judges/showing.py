@@ -55,17 +55,17 @@ def show_questions(pair: PairData) -> str:
     return fence("question", _conversation(fence, messages))
 
 
-_NOUN = r"(?:response|answer|assistant|reply|one)"
+_NOUN = r"(?:response|answer|assistant|reply)"
 _NAME = re.compile(
-    r"(?P<named>(?:(?i:\b(?:response|answer|assistant)s?)|回答|回复|响应|答案)[ _]?)(?P<letter>[AB])"
-    r"(?![A-Za-z0-9])"
-    r"|(?P<tag>(?i:\bresponse)[ _])(?P<small>b|(?<=_)a)\b"
+    r"(?i:\b(?:response|answer|assistant)s?)[ _]?(?P<letter>[AB])(?![A-Za-z0-9])"
+    r"|(?i:\bresponse)[ _](?P<small>b|(?<=_)a)\b"
     rf"|\b(?P<ordinal>(?i:first|second))(?= {_NOUN}\b)"
     r"|(?<=第)(?P<numeral>[一二])(?=个?(?:回答|回复|答案))"
     r"|(?<![A-Za-z0-9_/-])(?P<bare>[AB])(?![A-Za-z0-9_/+-])"
 )
 _AFTER_A_NAME = re.compile(
-    r" (?:is|was|has|had|does|did|and|or|but|also|only|just|on|in|with|\w+[^\W su]s|\w+ed|\w+ly \w+s)\b"
+    r" (?:is|was|has|had|does|did|and|or|but|also|only|just|on|in|with)\b"
+    r"| (?:\w+ly )?\w+[^\Wsu]s\b"
     r"|(?! [a-z])"
 )
 _OTHER = {"A": "B", "a": "b", "first": "second", "First": "Second", "一": "二"}

@@ -22,7 +22,8 @@ from langgraph_jury.models.replies import (
     text_schema,
     without_thoughts,
 )
-from langgraph_jury.writing.constraints import Check, Writing, WritingInput, complaints
+from langgraph_jury.records import WritingInput
+from langgraph_jury.writing.constraints import Check, Writing, complaints
 from langgraph_jury.writing.coverage import missing_from
 from langgraph_jury.writing.prose import read_story
 

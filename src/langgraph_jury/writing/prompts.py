@@ -21,6 +21,8 @@ Words to use: {concepts}
 appear."""
 
 MERGE = """\
+Words to use: {concepts}
+
 {stories}
 
 {instruction}Combine these into one coherent story, in a single concise paragraph. Each of the \

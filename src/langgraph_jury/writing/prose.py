@@ -22,7 +22,10 @@ _ABOUT_THE_TASK = re.compile(
     r"|i (?:cannot|can't) (?:help|assist|write))",
     re.IGNORECASE,
 )
-_LIST_OF_CONCEPTS = re.compile(r"\0(?:[\s,;/\"'“”、]+(?:(?:and|or) )?[\"“]?\0){3}")
+_LIST_OF_CONCEPTS = re.compile(
+    r"\0(?:[\s,;/\"'“”、]+(?:(?:and|or) )?(?:(?:an?|the) )?[\"“]?\0){3}"
+    r"|^(?:\W|\band\b)*$"
+)
 
 
 def sentences_of(text: str) -> list[str]:
