@@ -34,7 +34,7 @@ _UNKNOWN_MODEL = re.compile(
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
     while error is not None:
         yield error
-        error = error.__cause__
+        error = error.__cause__ or error.__context__
 
 
 def _response(error: BaseException) -> Any:
@@ -45,8 +45,8 @@ def classify(error: Exception) -> Fault:
     """The kind of an error. Classes go by name: clients use different HTTP libraries."""
     status = getattr(error, "status_code", None) or getattr(_response(error), "status_code", 0)
     classes = {kind.__name__ for cause in _causes(error) for kind in type(cause).__mro__}
-    text = str(error)
-    if status in (401, 403):
+    text = f"{error} {getattr(error, 'code', '')}"
+    if status == 401 or (status == 403 and "logprobs" not in text):
         return Fault.BAD_KEY
     if status == 402 or (status == 429 and "insufficient_quota" in text):
         return Fault.NO_CREDIT

@@ -36,6 +36,6 @@ def identity_of(model: Any) -> tuple[str, dict[str, Any]]:
     given = {field: getattr(model, field) for field in getattr(model, "model_fields_set", ())}
     settings = public_settings(getattr(model, "_identifying_params", None) or given)
     names = (getattr(model, field, None) for field in ("model_name", "model", "model_id"))
-    name = next((name for name in names if isinstance(name, str)), None)
+    name = next((name for name in names if isinstance(name, str)), "")
     settings.pop("model", None)
     return type(model).__name__ + (f":{name}" if name else ""), settings

@@ -5,6 +5,7 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from langchain_core.language_models import BaseChatModel, BaseLanguageModel, BaseLLM
 from langchain_core.messages import BaseMessage
@@ -36,6 +37,8 @@ _PREFIXES = {
     "vllm": (CompatibleBackend, compatible_client),
 }
 _SPECS = "Use local:NAME, ollama:NAME, openai:NAME or vllm:NAME"
+
+_reloaders: "WeakKeyDictionary[Backend, partial[LoadedModel]]" = WeakKeyDictionary()
 
 
 class LoadedModel(BaseChatModel):
@@ -95,6 +98,9 @@ def load_model(
         raise InputError("base_url must begin with http:// or https://.")
     if isinstance(spec, str):
         backend = _backend_for_spec(spec, base_url, api_key, timeout, client_options)
+        _reloaders[backend] = partial(
+            load_model, spec, base_url=base_url, api_key=api_key, timeout=timeout, **client_options
+        )
     elif base_url or api_key or timeout or client_options:
         raise InputError(
             "A model object keeps its own address, key, timeout and options. "
@@ -110,6 +116,11 @@ def load_model(
 def door_to(model: ModelLike) -> Door:
     """The door of a loaded model, or a new one to anything else."""
     return (model if isinstance(model, LoadedModel) else load_model(model)).door
+
+
+def reloader_of(door: Door) -> "partial[LoadedModel] | None":
+    """A call that pickles and loads the same model elsewhere. None for a model object."""
+    return _reloaders.get(door.backend)
 
 
 def _backend_for_spec(

@@ -20,8 +20,8 @@ from langgraph_jury.models.local.prefixes import Prefixes
 from langgraph_jury.records import fingerprint
 
 _GATHER_SECONDS = 0.03
-_BATCH_TOKENS = 24_000
-"""Bounds the memory of a batch: its rows times its longest prompt and reply."""
+_BATCH_TOKENS = 16_000
+"""Bounds the memory of a batch: its rows times its longest row."""
 _JSON_STYLE: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
 
 _engines: WeakValueDictionary[tuple[str | None, ...], "Engine"] = WeakValueDictionary()
@@ -127,11 +127,13 @@ class Engine:
     def _work(self) -> None:
         while batch := self._next_batch():
             try:
-                write(self._model, self._prefixes, batch)
+                write(self._model, self._prefixes, batch, lambda: bool(self._waiting))
             except Exception as error:
                 for job in batch:
                     if not job.done.done():
                         job.done.set_exception(error)
+            with self._lock:
+                self._waiting[:0] = [job for job in batch if not job.done.done()]
 
     def _next_batch(self) -> list[Job]:
         arrived = -1
@@ -142,23 +144,19 @@ class Engine:
             if not self._waiting:
                 self._thread = None
                 return []
-            batch = self._companions(self._waiting[0])
+            batch = self._choose()
             self._waiting = [job for job in self._waiting if job not in batch]
             return batch
 
-    def _companions(self, first: Job) -> list[Job]:
-        """One-token jobs gain only from their own family; longer ones from any company."""
+    def _choose(self) -> list[Job]:
+        """One-token jobs first, a family at a time; then as many longer ones as fit."""
         if not self._prefixes.usable:
-            return [first]
-        fitting = [
-            job
-            for job in self._waiting
-            if (job.max_tokens == 1) == (first.max_tokens == 1)
-            and (job.max_tokens > 1 or job.family == first.family)
-        ]
+            return self._waiting[:1]
+        quick = [job for job in self._waiting if job.max_tokens == 1]
+        fitting = [job for job in quick if job.family == quick[0].family] or self._waiting
         batch: list[Job] = []
-        for job in sorted(fitting, key=lambda job: job.family != first.family):
-            longest = max(len(each.prompt) + each.max_tokens for each in [*batch, job])
+        for job in fitting:
+            longest = max(len(each.prompt) + len(each.written) for each in [*batch, job])
             if not batch or longest * (len(batch) + 1) <= _BATCH_TOKENS:
                 batch.append(job)
         return batch

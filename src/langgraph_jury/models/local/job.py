@@ -6,12 +6,14 @@ from typing import Any
 
 import torch
 
+from langgraph_jury.models.local.prefixes import States
+
 
 @dataclass(eq=False)
 class Job:
     prompt: list[int]
     family: object
-    """Jobs of one family start alike, and their shared tokens are read once."""
+    """Jobs of one family start alike."""
     max_tokens: int
     temperature: float
     generator: torch.Generator
@@ -22,6 +24,8 @@ class Job:
     written: list[int] = field(default_factory=list)
     first_tokens: list[tuple[int, float]] = field(default_factory=list)
     cached: int = 0
+    states: States | None = None
+    """Its key-value cache, while it is between two batches."""
     finish_reason: str | None = None
     done: Future[None] = field(default_factory=Future)
 
