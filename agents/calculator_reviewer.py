@@ -144,7 +144,7 @@ def create_calculator_agent(
 
 def _conversation(state: Chat) -> list[AnyMessage]:
     """Up to the user's last message, without the tool traffic that plain models cannot read."""
-    said = [m for m in state["messages"] if m.type != "tool" and m.text]
+    said: list[AnyMessage] = [m for m in state["messages"] if m.type != "tool" and m.text]
     if not said or said[-1].type != "human":
         raise InputError("There is nothing to answer. End `messages` with one from the user.")
     return said
