@@ -86,7 +86,7 @@ def create_widedeep_judge(
         "chair": chair,
         "tie_band": tally.tie_band,
     }
-    shell = Shell(PairTexts, Verdict, _PRIVATE, Recipe(door, settings, chosen), output_key)
+    shell = Shell(PairTexts, Verdict, _PRIVATE, Recipe(door, settings, chosen, seats), output_key)
     panel = Panel(shell, door, chosen, tally, chair, max_reviewers, roles or None, seats)
 
     shell.add_node("recruit", node(panel.recruit, "recruit"))
