@@ -48,6 +48,30 @@ def default_folder(judge: "Judge", files: list[str], pairs: Pairs, flags: Any) -
     return Path(state) / "langgraph-jury" / f"{name}-{command[:12]}"
 
 
+def print_estimate(
+    folder: Path, judge: "Judge", pairs: Pairs, *, limit: int | None, as_json: bool
+) -> None:
+    from langgraph_jury.runs.estimate import CHARACTERS_PER_TOKEN, estimate
+    from langgraph_jury.runs.folder import Run
+    from langgraph_jury.runs.recipes import signature_of
+
+    run = Run(folder, signature_of(judge), pairs, limit)
+    cost = estimate(judge, pairs, run.pending)
+    if as_json:
+        print_json({"pairs": run.size, "to_judge": len(run.pending), **vars(cost)})
+    else:
+        out.print(
+            f"Pairs to judge: {len(run.pending):,} of {run.size:,}\n"
+            f"Model calls: about {cost.calls:,}\n"
+            f"Input tokens: about {cost.input_tokens:,}\n"
+            f"Output tokens: up to {cost.output_tokens:,}, and any that the model spends thinking"
+        )
+    note(
+        "No model was called. This assumes the most criteria or reviewers allowed, no retries, "
+        f"and {CHARACTERS_PER_TOKEN} characters a token."
+    )
+
+
 def judge_into(
     folder: Path,
     judge: "Judge",
@@ -115,7 +139,8 @@ def _say_what_is_there(run: "Run") -> None:
 def _close(run: "Run", as_json: bool) -> Exit:
     from langgraph_jury.report.terminal import short_summary
 
-    brief, first_error = [], {}
+    brief = []
+    first_error: dict[str, str] = {}
     for row in run.rows():
         # The summary only groups by question, so a hash stands in for the text.
         fields = {name: row[name] for name in _SUMMARIZED}

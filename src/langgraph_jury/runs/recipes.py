@@ -1,14 +1,26 @@
 """What a judge is made of: to tell one run from another, and to make the same judge again."""
 
+import inspect
 import json
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from langgraph_jury.bsm.shell import Recipe
+from langgraph_jury.bsm.shell import Graph, Recipe
 from langgraph_jury.errors import InputError
+from langgraph_jury.judges.baselines import create_baseline_judge
+from langgraph_jury.judges.bsm import create_bsm_judge
+from langgraph_jury.judges.reviewer import Reviewer
 from langgraph_jury.judges.uses import Judge
+from langgraph_jury.judges.widedeep import create_widedeep_judge
 from langgraph_jury.models.door import Door
+from langgraph_jury.models.loading import LoadedModel
 from langgraph_jury.records import fingerprint
+
+_FACTORIES: dict[str, Callable[..., Graph]] = {
+    "bsm": create_bsm_judge,
+    "widedeep": create_widedeep_judge,
+}
 
 
 @dataclass(frozen=True)
@@ -40,3 +52,25 @@ def signature_of(judge: Judge) -> Signature:
     settings = recipe.settings | {"model": options.pop("model"), "model_options": options}
     prompts = {name: fingerprint(prompt.text) for name, prompt in recipe.prompts.items()}
     return Signature(json.loads(json.dumps(settings)), prompts)
+
+
+def remake(
+    settings: Mapping[str, Any],
+    prompts: Mapping[str, str],
+    model: LoadedModel,
+    seats: Mapping[str, LoadedModel],
+) -> Graph:
+    """The judge that a recipe's settings and prompts describe, on the given models."""
+    factory: Callable[..., Graph] = _FACTORIES.get(settings["method"]) or create_baseline_judge
+    taken = inspect.signature(factory).parameters.keys() - {"model"}
+    keywords = {name: value for name, value in settings.items() if name in taken}
+    if reviewers := keywords.get("reviewers"):
+        keywords["reviewers"] = [
+            Reviewer(r["name"], r["description"], weight=r["weight"], model=seats.get(r["name"]))
+            for r in reviewers
+        ]
+    return factory(model, prompts=prompts, **keywords)
+
+
+def wording_of(recipe: Recipe) -> dict[str, str]:
+    return {name: prompt.text for name, prompt in recipe.prompts.items()}
