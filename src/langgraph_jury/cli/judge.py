@@ -21,7 +21,7 @@ _ONE, _FILES = "One pair", "Files"
 
 Files = Annotated[
     list[str] | None,
-    Argument(metavar="[FILE]...", help="Pairs, or two or more answer files. - is standard input."),
+    Argument(metavar="FILE", help="Pairs, or two or more answer files. - is standard input."),
 ]
 Question = Annotated[
     str | None, Option("-q", "--question", help="One question.", rich_help_panel=_ONE)

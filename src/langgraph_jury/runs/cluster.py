@@ -10,6 +10,7 @@ import tempfile
 import threading
 import uuid
 import zlib
+from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -144,6 +145,7 @@ async def cluster_pool(judge: Judge, cache: FileCache, address: str) -> AsyncIte
     )
     faults: list[SetupError] = []
     workers: list[str] = []
+    load: Counter[str] = Counter()
     turns = count()
 
     def keep(event: tuple[float, str]) -> None:
@@ -152,19 +154,23 @@ async def cluster_pool(judge: Judge, cache: FileCache, address: str) -> AsyncIte
         except SetupError as fault:
             faults.append(fault)
 
-    async def next_worker() -> str:
-        """In turn: Dask takes a waiting task for no load, and would give one worker them all."""
-        turn = next(turns)
-        if not workers or turn % door.scheduler.limit == 0:
+    async def least_busy() -> str:
+        """Dask takes a waiting task for no load, and would give one worker them all."""
+        if next(turns) % door.scheduler.limit == 0 or not workers:
             await client.wait_for_workers(1, timeout=SECONDS_FOR_A_WORKER)
             workers[:] = await client.nthreads() or workers
-        return workers[turn % len(workers)]
+        return min(workers, key=load.__getitem__)
 
     async def verdict_on(texts: State) -> State:
         try:
-            where = {"workers": [await next_worker()], "allow_other_workers": True}
+            worker = await least_busy()
+            where = {"workers": [worker], "allow_other_workers": True}
             task = client.submit(_verdict_at, station, json.dumps(texts), pure=False, **where)
-            verdict: State = await task
+            load[worker] += 1
+            try:
+                verdict: State = await task
+            finally:
+                load[worker] -= 1
         except distributed.KilledWorker:
             return failed_verdict("Every worker that took this pair died.")
         except (SetupError, InputError):
