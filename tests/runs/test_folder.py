@@ -39,6 +39,18 @@ def test_an_unchanged_run_makes_no_call_and_changes_no_verdict(again, folder):
     assert stored(folder) == before
 
 
+def test_conversations_and_any_script_are_recognised_as_unchanged(again, folder):
+    def side(last):
+        turns = [("assistant", "一"), ("user", "And\u2028then?"), ("assistant", last)]
+        return [{"role": role, "content": text} for role, text in turns]
+
+    pair = {"question": "数?", "response_a": side("二"), "response_b": side("🙂\n"), "turn": 2}
+    assert again([pair]) == CALLS_A_PAIR
+    (folder / "cache.sqlite").unlink()
+    assert again() == 0
+    assert stored(folder)[0]["response_b"] == pair["response_b"]
+
+
 def test_only_edited_and_added_rows_are_judged(again, folder):
     pairs = some_pairs(5)
     pairs[1]["response_b"] = "Edited."
@@ -135,6 +147,7 @@ def test_other_settings_are_refused_and_change_nothing(
 
 def test_a_folder_in_which_nothing_was_judged_takes_new_settings(command, server, file, folder):
     server.script = lambda call: Fail(400) if call.body["model"] == "unfit" else None
+    write_pairs(file, [*some_pairs(2), {"question": "?", "response_a": "=", "response_b": "="}])
     assert command(file, "--out", folder, "--model", "vllm:unfit").status == 3
     assert command(file, "--out", folder, "--limit", 1).status == 0
     assert [row["status"] for row in stored(folder)] == ["ok"]

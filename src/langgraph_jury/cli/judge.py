@@ -124,7 +124,7 @@ def judge(
     with closing(judge_files.read_input(files, columns, encoding)) as pairs:
         model, graph = build()
         server = base_url or options.keywords("--model-option", model_options).get("base_url")
-        flags = [columns, encoding, server]
+        flags = [columns, encoding, server, panel and str(panel.resolve())]
         folder = (folder or judge_files.default_folder(graph, files, pairs, flags)).expanduser()
         if dry_run:
             judge_files.print_estimate(folder, graph, pairs, limit=limit, as_json=as_json)

@@ -25,7 +25,7 @@ class Ledger:
         self.places: list[int | None] = [None] * len(pairs)
         self.ok = bytearray(len(pairs))
         self.holds_results = False
-        """Whether any line, on these pairs or on others, has a winner."""
+        """Whether a model has decided any pair in the file, be it still in the input or not."""
         self.damaged = 0
         self.outdated = self._match(self._scan()) if path.exists() else 0
         """How many verdicts are on pairs that have since been edited or removed."""
@@ -74,7 +74,7 @@ class Ledger:
                 else:
                     texts = fingerprint({name: row[name] for name in PairTexts.model_fields})
                     latest[row["id"]] = _Line(place, texts, row["status"] == "ok")
-                    self.holds_results |= row["winner"] is not None
+                    self.holds_results |= bool(row["winner"] and row["reviews"])
                 place += len(line)
         return latest
 
