@@ -3,10 +3,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint studio setup
+.PHONY: demo test lint studio bench setup
 
 demo: $(VENV)/has-local
-	$(BIN)/langgraph-jury judge examples/data/demo.jsonl
+	@rm -rf runs/demo
+	$(BIN)/langgraph-jury judge examples/data/demo.jsonl --out runs/demo
 
 test: $(VENV)/has-test
 	$(BIN)/python -m pytest
@@ -18,7 +19,12 @@ lint: $(VENV)/has-dev
 	$(BIN)/lint-imports
 
 studio: $(VENV)/has-local $(VENV)/has-studio
-	LANGGRAPH_CLI_NO_ANALYTICS=1 $(BIN)/langgraph dev
+	LANGGRAPH_CLI_NO_ANALYTICS=1 LANGGRAPH_NO_VERSION_CHECK=1 \
+		$(BIN)/langgraph dev --no-reload --n-jobs-per-worker 10
+
+# Needs LANGGRAPH_JURY_DATA, and ollama and llama-server on PATH. ONLY="help cpu" picks measures.
+bench: $(VENV)/has-dev $(VENV)/has-bench
+	$(BIN)/python -m benchmarks.speed $(ONLY)
 
 setup: $(VENV)/has-dev
 

@@ -55,7 +55,7 @@ class Call:
 
     @property
     def is_branch(self):
-        return '{"criteria"' in self.prompt
+        return 'a list "criteria"' in self.prompt
 
     @property
     def is_second_try(self):
@@ -92,7 +92,7 @@ class Loopback(ThreadingHTTPServer):
                 connection.shutdown(socket.SHUT_RDWR)
 
     def handle_error(self, request, client_address):
-        if not isinstance(sys.exception(), OSError):
+        if not isinstance(sys.exception(), OSError | json.JSONDecodeError):
             super().handle_error(request, client_address)
 
     def model(self, prefix="openai", **options):

@@ -72,7 +72,7 @@ class FakeJudgeModel(BaseChatModel):
         if asks_json and "</" not in form:
             return json.dumps(self._fields(wording, form))
         if words := re.findall(r"^Words to use: (.*)$", prompt, re.MULTILINE):
-            return " ".join(f"Then came the {word}." for word in json.loads(f"[{words[-1]}]"))
+            return " ".join(f"Then came the {word}." for word in words[-1].split(", "))
         subject = _fenced("part", prompt) if "<answer" not in prompt else None
         return f"A made-up answer to: {(subject or _fenced('task', prompt) or prompt)[:80]}."
 
@@ -83,7 +83,7 @@ class FakeJudgeModel(BaseChatModel):
             task = _fenced("task", wording)
             return {"parts": [f"{half} half of: {task}" for half in ("First", "Second")]}
         if '"topic"' in form:
-            words = json.loads(f"[{re.findall(r'Words to use: (.*)', wording)[-1]}]")
+            words = re.findall(r"Words to use: (.*)", wording)[-1].split(", ")
             return {"topic": "A day out", "first": words[::2], "second": words[1::2]}
         if '"best"' in form:
             return {"best": 1}

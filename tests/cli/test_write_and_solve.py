@@ -28,7 +28,7 @@ def test_write_file_says_what_is_missing_and_where_it_was_lost(command, server):
             return "A dog met the sun."
         return (
             "A dog sat on a hat."
-            if call.prompt.startswith('Words to use: "dog", "hat"\n')
+            if call.prompt.startswith("Words to use: dog, hat\n")
             else (None if '"topic"' in call.prompt else "The sun rose.")
         )
 

@@ -141,7 +141,7 @@ class _AnyTask:
         fenced = Fence([task["text"]])("task", task["text"])
         request = Request(
             self.prompts["branch"].fill(task=fenced, max_branches=width)
-            + '\n\nReply in JSON: {"parts": ["...", "..."]}',
+            + '\n\nReply in JSON: an object with a list "parts" of texts.',
             _read_parts,
             object_schema(parts=list_schema(text_schema(400), 0, width)),
             max_tokens=100 + 120 * width,

@@ -116,7 +116,7 @@ def _reviewer(seat: dict[str, Any], models: dict[Any, "LoadedModel"]) -> "Review
     elif "base_url" in seat:
         raise InputError("base_url needs a model beside it.")
     if "role" not in seat:
-        return Reviewer(**{"name": "", "focus": ""} | fields)
+        return Reviewer(fields.pop("name", ""), fields.pop("focus", ""), **fields)
     require_choice("role", seat["role"].lower(), [name.lower() for name in roles.__all__])
     ready: Reviewer = getattr(roles, seat["role"].upper())
     return replace(ready, **fields)

@@ -9,6 +9,9 @@ from langgraph_jury.errors import InputError
 from langgraph_jury.models.calls import BrokenReplyError, Reply, Request
 from langgraph_jury.models.replies import list_schema, listed_items, object_schema, text_schema
 
+# In words, because a small model copies an example instead of filling it in.
+_FORM = '\n\nReply in JSON: an object with a list "criteria", each with "name" and "description".'
+
 
 class Criterion(TypedDict):
     name: str
@@ -51,7 +54,7 @@ def criteria_request(prompt: str, most: int, *, least: int = 1) -> Request[list[
     """Ask for a list. Pairs with the same prompt share the call."""
     item = object_schema(name=text_schema(40), description=text_schema(160))
     return Request(
-        prompt + '\n\nReply in JSON: {"criteria": [{"name": "...", "description": "..."}]}',
+        prompt + _FORM,
         partial(_read, least=least, most=most),
         object_schema(criteria=list_schema(item, least, most)),
         max_tokens=100 + 80 * most,

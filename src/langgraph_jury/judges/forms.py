@@ -54,14 +54,14 @@ class Form:
             question = (
                 "\nFirst give your evidence in a sentence or two, then score Response A and "
                 f"Response B with a whole number from 1 (worst) to {self.scale} (best). "
-                'Reply in JSON: {"reason": "...", "score_a": <number>, "score_b": <number>}'
+                'Reply in JSON: an object with "reason", "score_a" and "score_b".'
             )
         else:
             choice = {"type": "string", "enum": ["A", "B", "tie"]}
             schema, read = object_schema(reason=reason, winner=choice), _read_choice
             question = (
                 "\nFirst give your reason briefly, then say whether Response A or Response B is "
-                'better. Reply in JSON: {"reason": "...", "winner": <"A", "B" or "tie">}'
+                'better. Reply in JSON: an object with "reason" and "winner" ("A", "B" or "tie").'
             )
         return Request(
             prompt + question,

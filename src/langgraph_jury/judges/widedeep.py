@@ -135,7 +135,7 @@ def _identity(seat: Door | Runnable[Any, Any]) -> dict[str, Any]:
     return seat.backend.identity if isinstance(seat, Door) else {"agent": seat.get_name()}
 
 
-def _discussion(panel: Panel, layers: int) -> Runnable[State, State]:
+def _discussion(panel: Panel, layers: int) -> Runnable[Any, Any]:
     """Layers 2 and up as a subgraph, so that a caller's recursion limit does not bound them."""
     builder: Builder = StateGraph(state_type("Discussion", _PRIVATE))
     last = START

@@ -31,6 +31,7 @@ class FileCache:
         self.path = path
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
+        self._fault: CacheError | None = None
 
     def get(self, key: str) -> Any:
         row = self._execute("SELECT reply FROM replies WHERE key = ?", key)
@@ -53,14 +54,18 @@ class FileCache:
 
     def _execute(self, statement: str, *values: str) -> Any:
         with self._lock:
+            # Every call looks here first, so none is paid for once a reply could not be kept.
+            if self._fault:
+                raise self._fault
             try:
                 self._connection = self._connection or self._connect()
                 return self._connection.execute(statement, values).fetchone()
             except (sqlite3.Error, OSError) as error:
-                raise CacheError(
+                self._fault = CacheError(
                     f"Cannot use the cache of model calls, {self.path}: {error}. "
                     "Check that its disk has room and that the file can be written."
-                ) from error
+                )
+                raise self._fault from error
 
     def _connect(self) -> sqlite3.Connection:
         if self.path:

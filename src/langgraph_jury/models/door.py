@@ -25,7 +25,7 @@ class Door:
     def __init__(self, backend: Backend, limit: int | None, cache: Cache | None = None) -> None:
         self.backend = backend
         self.connection = Connection(backend)
-        self.scheduler = Scheduler(limit or backend.default_concurrency)
+        self.scheduler = Scheduler(limit or backend.default_concurrency, batching=backend.embedded)
         self._cache = cache
         self._in_flight: dict[tuple[str, int], Future[Answer[Any]]] = {}
         self._lock = threading.RLock()

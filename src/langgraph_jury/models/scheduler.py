@@ -31,8 +31,10 @@ class _Family:
 class Scheduler:
     """Runs at most `limit` calls at once, keeping those with one prefix together."""
 
-    def __init__(self, limit: int) -> None:
+    def __init__(self, limit: int, *, batching: bool = False) -> None:
+        """With `batching`, the model reads siblings as one batch, so they all go at once."""
         self.limit = limit
+        self._batching = batching
         self._families: dict[Hashable, _Family] = {}
         self._changed = threading.Condition()
         self._threads = 0
@@ -59,7 +61,7 @@ class Scheduler:
         """
         second_best = None
         for key, family in self._families.items():
-            if family.waiting and not family.running:
+            if family.waiting and (self._batching or not family.running):
                 return key
             if family.waiting and not family.cold and second_best is None:
                 second_best = key

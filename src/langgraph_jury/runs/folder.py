@@ -10,7 +10,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from langgraph_jury.errors import InputError, SetupError
-from langgraph_jury.models.cache import CacheError, FileCache
+from langgraph_jury.models.cache import FileCache
 from langgraph_jury.records import Row, Usage
 from langgraph_jury.runs.ledger import Ledger, write_whole
 from langgraph_jury.runs.recipes import Signature
@@ -33,24 +33,6 @@ class StoppedError(SetupError):
     """The run cannot go on for now, as on a full disk. What is done is kept."""
 
 
-class _RunCache(FileCache):
-    """Once a reply could not be kept, no further call is sent: each one looks here first."""
-
-    _fault: CacheError | None = None
-
-    def get(self, key: str) -> Any:
-        if self._fault:
-            raise self._fault
-        return super().get(key)
-
-    def put(self, key: str, value: Any) -> None:
-        try:
-            super().put(key, value)
-        except CacheError as fault:
-            self._fault = fault
-            raise
-
-
 class Run:
     """The first `limit` of `pairs`, and what a folder already knows of them. Making one only reads.
 
@@ -62,7 +44,7 @@ class Run:
     ) -> None:
         self.folder, self.pairs, self._signature = folder, pairs, signature
         self.size = len(pairs) if limit is None else min(limit, len(pairs))
-        self.cache = _RunCache(folder / CACHE_FILE)
+        self.cache = FileCache(folder / CACHE_FILE)
         with _using(folder):
             _refuse_others_files(folder)
             header = read_header(folder) if (folder / RUN_FILE).exists() else None

@@ -83,14 +83,8 @@ def pairs_at_once(recipe: Recipe | None) -> int:
     """How many pairs keep the model busy."""
     if recipe is None or recipe.door is None:
         return _WIDTH_FOR_OTHER_GRAPHS
-    limit, settings = recipe.door.scheduler.limit, recipe.settings
-    if not recipe.door.backend.embedded:
-        # Each pair may be down to one call, and a few are between calls.
-        return limit + math.ceil(limit / 4)
-    # The engine gains most from a pair's sibling calls, so all of them must fit in together.
-    given = settings.get("criteria") or settings.get("reviewers") or ()
-    seats = len(given) or settings.get("max_criteria") or settings.get("max_reviewers") or 1
-    return max(1, limit // (2 * int(seats * settings.get("samples", 1))))
+    # Each pair may be down to one call, and a few are between calls.
+    return math.ceil(recipe.door.scheduler.limit * 1.25)
 
 
 def failed_verdict(cause: str) -> State:

@@ -13,7 +13,7 @@ from langgraph_jury.writing.prose import sentences_of
 _WORDS_A_SENTENCE = 2
 _TRIES_A_WORD = 3
 _REVISIONS = 3
-SENTENCE_TOKENS = 70
+SENTENCE_TOKENS = 60
 
 
 @dataclass
@@ -34,7 +34,7 @@ class Mender:
         return answer.value
 
     def extend(self, text: str, *, keep_ending: bool) -> Steps[str]:
-        """Split what is missing off into sentences of its own, each written for its place."""
+        """Split what is missing off into sentences of its own."""
         tried = dict.fromkeys(self.task["concepts"], 0)
         while self.purse.affords(1):
             open_words = [word for word in self.missing(text) if tried[word] < _TRIES_A_WORD]
@@ -46,7 +46,7 @@ class Mender:
             sentences = sentences_of(text)
             place = max(1, len(sentences) - keep_ending)
             small = self.task | {"concepts": words}
-            prompt = self.program.fill("extend", small, before=sentences[place - 1])
+            prompt = self.program.fill("extend", small)
             written = yield from self.write(
                 self.program.story(prompt, small, SENTENCE_TOKENS, tries)
             )

@@ -28,6 +28,7 @@ from langgraph_jury.writing.coverage import missing_from
 from langgraph_jury.writing.prose import read_story
 
 SAMPLING_TEMPERATURE = 0.7
+_NAMELESS = "the main character"
 
 
 def quoted(words: Sequence[str]) -> str:
@@ -36,13 +37,14 @@ def quoted(words: Sequence[str]) -> str:
 
 @dataclass(frozen=True)
 class Plan:
+    name: str
     topic: str
     groups: tuple[list[str], list[str]]
 
 
 @dataclass(frozen=True)
 class WritingProgram:
-    """A task has `concepts`, `instruction`, `topic` and `error`; a result is a tree node."""
+    """A task has `concepts`, `instruction`, `name`, `topic` and `error`. A result is a tree."""
 
     given: ClassVar[type[BaseModel]] = WritingInput
     result: ClassVar[type[BaseModel]] = Writing
@@ -52,14 +54,16 @@ class WritingProgram:
     checks: Sequence[Check]
 
     def start(self, given: State) -> Task:
-        return given | {"topic": None, "error": None, "root": True}
+        return given | {"name": _NAMELESS, "topic": None, "error": None, "root": True}
 
     def fill(self, step: str, task: Task, stories: Sequence[str] = (), **values: str) -> str:
         fence = Fence(stories)
         return self.prompts[step].fill(
-            concepts=quoted(task["concepts"]),
+            concepts=", ".join(task["concepts"]),
+            quoted=quoted(task["concepts"]),
+            name=task["name"],
             instruction=f"{task['instruction'].strip()}\n\n" if task["instruction"] else "",
-            topic=f"Story idea: {task['topic']}\n\n" if task["topic"] else "",
+            topic=f" ({task['topic']})" if task["topic"] else "",
             stories="\n".join(fence("story", story) for story in stories),
             **values,
         )
@@ -77,18 +81,18 @@ class WritingProgram:
 
     def plan(self, task: Task, *, with_groups: bool) -> Request[Plan]:
         concepts = task["concepts"]
-        fields: dict[str, Any] = {"topic": text_schema(160)}
-        form = '"topic": "..."'
+        fields: dict[str, Any] = {"name": text_schema(20), "topic": text_schema(100)}
+        form = 'an object with "name" and "topic"'
         if with_groups:
             word = {"type": "string", "enum": concepts}
             group = list_schema(word, 1, len(concepts) // 2 + 1)
             fields |= {"first": group, "second": group}
-            form += ', "first": ["..."], "second": ["..."]'
+            form += ', and the lists "first" and "second"'
         return Request(
-            f"{self.fill('branch', task)}\n\nReply in JSON: {{{form}}}",
+            f"{self.fill('branch', task)}\n\nReply in JSON: {form}.",
             partial(_read_plan, with_groups=with_groups),
             object_schema(**fields),
-            max_tokens=120 + len(quoted(concepts)),
+            max_tokens=120 + len(json.dumps(concepts)),
         )
 
     def node(
@@ -113,7 +117,7 @@ class WritingProgram:
 def _read_plan(reply: Reply, with_groups: bool) -> Plan:
     answer = without_thoughts(reply.text)
     objects = [value for value, _, _ in json_values(answer) if isinstance(value, dict)]
-    labelled = re.findall(r"^\W*(topic|first|second)\b[^:\n]*:[\s*]*(.+)", answer, re.I | re.M)
+    labelled = re.findall(r"^\W*(name|topic|first|second)\b[^:\n]*:[\s*]*(.+)", answer, re.I | re.M)
     fields = objects[-1] if objects else {key.lower(): value for key, value in labelled}
     topic = fields.get("topic")
     if not isinstance(topic, str) or not topic.strip():
@@ -121,7 +125,8 @@ def _read_plan(reply: Reply, with_groups: bool) -> Plan:
     first, second = (_words(fields.get(key)) for key in ("first", "second"))
     if with_groups and not (first and second):
         raise BrokenReplyError("did not sort the words into two groups")
-    return Plan(" ".join(topic.split()), (first, second))
+    name = str(fields.get("name") or "").strip() or _NAMELESS
+    return Plan(name, " ".join(topic.split()).rstrip("."), (first, second))
 
 
 def _words(group: Any) -> list[str]:

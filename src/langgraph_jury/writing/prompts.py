@@ -1,82 +1,66 @@
-"""The writer's wording. A small model uses more of the words when they come first and last."""
+"""The writer's wording.
+
+A small model uses more of the words when they come both first and last, and when it is asked for
+plain events. So parts are written bare, and it is the merge that makes a story of them.
+"""
 
 from langgraph_jury.models.prompting import Prompt
 
-BRANCH = """\
-Words to use: {concepts}
+_WORDS = "Words to use: {concepts}\n\n"
+_ALL_OF_THEM = " Each of the words {quoted} must appear."
 
-These words will be used in a short story. {instruction}Give its topic in one short sentence that \
-names the main character and says what they want. Then sort the words into two groups of about \
-the same size, keeping together words that fit one scene."""
+PLAN = (
+    _WORDS + "{instruction}These words will be used in a short story. Give its main character a "
+    "first name, and give its topic: what the character tries to do, in a few words."
+)
+BRANCH = (
+    PLAN + " Then sort the words into two groups of about the same size, keeping together words "
+    "that fit one scene."
+)
+SOLVE = _WORDS + "{instruction}Write a concise story in one paragraph{topic}." + _ALL_OF_THEM
+MERGE = (
+    _WORDS + "{stories}\n\n{instruction}Combine these into one coherent story, in a single concise "
+    "paragraph." + _ALL_OF_THEM
+)
+PICK = "{stories}\n\nWhich of these stories is coherent and uses the most of the words {quoted}?"
 
-PLAN = """\
-Words to use: {concepts}
+SOLVE_PART = (
+    _WORDS + "{instruction}Tell in under 40 words {place}{topic}. Use simple past-tense sentences, "
+    "with no description." + _ALL_OF_THEM
+)
+MERGE_PARTS = (
+    _WORDS + "{stories}\n\n{instruction}Retell all these events as one short story about {name}, "
+    "in one flowing paragraph. Link them, so that each leads to the next{ending}." + _ALL_OF_THEM
+)
+EXTEND = (
+    _WORDS + "{instruction}Tell in one short past-tense sentence what {name} did next{topic}. "
+    "It must contain {quoted}."
+)
+BRIDGE = (
+    "{instruction}One scene ends: {before}\n\nThe next scene begins: {after}\n\n"
+    "Tell in one short past-tense sentence how {name} got from the one to the other."
+)
+REVISE = (
+    _WORDS + "{stories}\n\n{instruction}Rewrite this story to mend these faults: {faults}\n"
+    "Change no more than is needed." + _ALL_OF_THEM
+)
 
-These words will be used in a short story. {instruction}Give its topic in one short sentence."""
+PLACES = {
+    (True, True): "a story",
+    (True, False): "how {name} began",
+    (False, False): "what happened to {name} on the way",
+    (False, True): "how it ended for {name}",
+}
+"""By whether a passage opens the story, and whether it closes it."""
 
-SOLVE = """\
-Words to use: {concepts}
-
-{topic}{instruction}Write a concise story in one paragraph. Each of the words {concepts} must \
-appear."""
-
-MERGE = """\
-Words to use: {concepts}
-
-{stories}
-
-{instruction}Combine these into one coherent story, in a single concise paragraph. Each of the \
-words {concepts} must appear."""
-
-PICK = """\
-{stories}
-
-Which of these stories is coherent and uses the most of the words {concepts}?"""
-
-SOLVE_PART = """\
-Words to use: {concepts}
-
-{topic}{instruction}Write the {place} of this story in three short sentences, in the past tense. \
-Each of the words {concepts} must appear."""
-
-MERGE_PARTS = """\
-Words to use: {concepts}
-
-{stories}
-
-{topic}{instruction}Join these passages into one flowing paragraph, in which each event leads to \
-the next. Keep every event, and say nothing twice. Each of the words {concepts} must appear."""
-
-EXTEND = """\
-Words to use: {concepts}
-
-{topic}{instruction}The story's last sentence was: {before}
-
-Write one short sentence that says what happened next, in the past tense. \
-It must contain {concepts}."""
-
-BRIDGE = """\
-{topic}{instruction}One scene ends: {before}
-
-The next scene begins: {after}
-
-Write one short sentence that leads from the one to the other, in the past tense."""
-
-REVISE = """\
-Words to use: {concepts}
-
-{stories}
-
-{instruction}Rewrite this story to mend these faults: {faults}
-Change no more than is needed. Each of the words {concepts} must appear."""
-
+ENDING = ", and give it an ending"
 LEFT_OUT = " An earlier draft left out {missing}."
 
-_CONTEXT = ("instruction", "topic", "place")
+_OPTIONAL = ("quoted", "instruction", "topic", "name", "place", "ending")
 
 
 def _prompts(**wording: str) -> dict[str, Prompt]:
-    return {name: Prompt(text, optional=_CONTEXT) for name, text in wording.items()}
+    return {name: Prompt(text, optional=_OPTIONAL) for name, text in wording.items()}
 
 
 BY_METHOD = {

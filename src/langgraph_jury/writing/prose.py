@@ -37,7 +37,7 @@ def _is_word_list(sentence: str, concepts: Sequence[str]) -> bool:
     marked = folded(sentence)
     for concept in concepts:
         marked = pattern_of(concept).sub("\0", marked)
-    return bool(_LIST_OF_CONCEPTS.search(marked) or re.search("\\bwords? [\"“']\0", marked))
+    return bool(_LIST_OF_CONCEPTS.search(marked) or re.search("\\bthe words? [\"“']?\0", marked))
 
 
 def read_story(reply: Reply, concepts: Sequence[str]) -> str:
@@ -47,6 +47,9 @@ def read_story(reply: Reply, concepts: Sequence[str]) -> str:
     story = "\n".join(_LABEL.sub("", line) for line in lines if not _NOT_STORY.search(line))
     if story.count('"') <= 2 and story.startswith('"') and '"' not in story[1:].rstrip()[:-1]:
         story = story.strip().strip('"')
+    for concept in concepts:
+        # The prompt quotes each word, and a small model does the same in its story.
+        story = re.sub(f'["“]({pattern_of(concept).pattern})["”]', r"\1", story)
     kept = [
         sentence
         for sentence in dict.fromkeys(sentences_of(story))

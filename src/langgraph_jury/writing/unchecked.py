@@ -35,7 +35,8 @@ class Unchecked(WritingProgram):
         except CallFailedError as failure:
             return Split(task | {"error": f"No plan. {failure}"})
         groups = plan.groups if splits else [task["concepts"]]
-        parts = [Part(part | {"topic": plan.topic, "concepts": group}) for group in groups]
+        topic = f"{plan.name}: {plan.topic}"
+        parts = [Part(part | {"topic": topic, "concepts": group}) for group in groups]
         return Split(task, parts, merge_calls=splits)
 
     def solve(self, task: Task, purse: Purse) -> Steps[Result]:

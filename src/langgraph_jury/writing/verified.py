@@ -8,7 +8,7 @@ from langgraph_jury.models.steps import Purse, Steps
 from langgraph_jury.writing.coverage import folded
 from langgraph_jury.writing.mending import SENTENCE_TOKENS, Mender
 from langgraph_jury.writing.program import WritingProgram, quoted
-from langgraph_jury.writing.prompts import LEFT_OUT
+from langgraph_jury.writing.prompts import ENDING, LEFT_OUT, PLACES
 from langgraph_jury.writing.prose import sentences_of
 
 GROUP = 5
@@ -42,7 +42,9 @@ class Verified(WritingProgram):
         if task["root"]:
             [plan] = yield from purse.ask_all(self.door, [self.plan(task, with_groups=True)])
             groups = halves(concepts, *(plan.value.groups if plan.value else ([], [])))
-            task = task | {"topic": plan.value and plan.value.topic, "error": plan.error}
+            task = task | {"error": plan.error}
+            if plan.value:
+                task |= {"name": plan.value.name, "topic": plan.value.topic}
         else:
             count = 2 if deeper and len(concepts) > FUSED else math.ceil(len(concepts) / GROUP)
             groups = _even_groups(concepts, min(count, purse.left // 2) if purse.left else count)
@@ -60,8 +62,8 @@ class Verified(WritingProgram):
 
     def solve(self, task: Task, purse: Purse) -> Steps[Result]:
         mender, concepts = Mender(self, task, purse), task["concepts"]
-        place = [["middle", "ending"], ["beginning", "whole"]][task["opens"]][task["closes"]]
-        prompt, room = self.fill("solve", task, place=place), 50 + 16 * len(concepts)
+        place = PLACES[task["opens"], task["closes"]].format(name=task["name"])
+        prompt, room = self.fill("solve", task, place=place), 40 + 12 * len(concepts)
         text = yield from mender.write(self.story(prompt, task, room))
         if len(left_out := mender.missing(text)) > len(concepts) / 2 and purse.affords(1):
             again = prompt + LEFT_OUT.format(missing=quoted(left_out))
@@ -92,7 +94,8 @@ class Verified(WritingProgram):
     def _fuse(self, mender: Mender, passages: list[str]) -> Steps[str]:
         """The model's merge, mended; or the passages as they are, if it still covers less."""
         task, joined = mender.task, " ".join(passages)
-        request = self.story(self.fill("merge", task, passages), task, 60 + len(joined) // 3)
+        prompt = self.fill("merge", task, passages, ending=ENDING if task["closes"] else "")
+        request = self.story(prompt, task, 100 + len(joined) // 2)
         fused = yield from mender.write(request)
         if fused and len(mender.missing(fused)) <= len(task["concepts"]) / 3:
             fused = yield from mender.extend(fused, keep_ending=task["closes"])

@@ -1,10 +1,11 @@
 """One thread a model, which gathers the calls in flight into batches."""
 
+import atexit
 import random
 import re
 import threading
 import time
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -14,11 +15,12 @@ from llguidance import LLMatcher
 from llguidance.hf import from_tokenizer
 
 from langgraph_jury.models.local import weights
-from langgraph_jury.models.local.batch import write
+from langgraph_jury.models.local.batch import write_alone, write_together
 from langgraph_jury.models.local.job import Job
 from langgraph_jury.models.local.prefixes import Prefixes
 from langgraph_jury.records import fingerprint
 
+_THREAD_NAME = "jury-model"
 _GATHER_SECONDS = 0.03
 _BATCH_TOKENS = 16_000
 """Bounds the memory of a batch: its rows times its longest row."""
@@ -26,6 +28,21 @@ _JSON_STYLE: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_s
 
 _engines: WeakValueDictionary[tuple[str | None, ...], "Engine"] = WeakValueDictionary()
 _loading = threading.Lock()
+
+
+@cache
+def _closing() -> threading.Event:
+    """Set at exit, which then waits: a thread still inside torch would abort the process."""
+    closing = threading.Event()
+
+    @atexit.register
+    def close() -> None:
+        closing.set()
+        for thread in threading.enumerate():
+            if thread.name == _THREAD_NAME:
+                thread.join()
+
+    return closing
 
 
 def engine_for(name: str, device: str | None, dtype: str | None) -> "Engine":
@@ -50,6 +67,7 @@ class Engine:
             )
             or "(?!)"
         )
+        self._closing = _closing()
         self._waiting: list[Job] = []
         self._thread: threading.Thread | None = None
         self._lock = threading.Lock()
@@ -83,7 +101,7 @@ class Engine:
             )
             self._waiting.append(job)
             if self._thread is None:
-                self._thread = threading.Thread(target=self._work, name="jury-model", daemon=True)
+                self._thread = threading.Thread(target=self._work, name=_THREAD_NAME, daemon=True)
                 self._thread.start()
         job.done.result()
         return job
@@ -125,9 +143,12 @@ class Engine:
         return LLMatcher(self._grammar_tokenizer, grammar)
 
     def _work(self) -> None:
-        while batch := self._next_batch():
+        while not self._closing.is_set() and (batch := self._next_batch()):
             try:
-                write(self._model, self._prefixes, batch, lambda: bool(self._waiting))
+                if self._prefixes.usable:
+                    write_together(self._model, self._prefixes, batch)
+                else:
+                    write_alone(self._model, batch[0])
             except Exception as error:
                 for job in batch:
                     if not job.done.done():

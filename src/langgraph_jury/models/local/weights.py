@@ -7,6 +7,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from langgraph_jury.errors import SetupError
 from langgraph_jury.models.faults import describe
+from langgraph_jury.models.local.attention import speed_up
 
 _EXACT_LOGITS = 64
 
@@ -51,4 +52,5 @@ def load(name: str, device: str | None, dtype: str | None) -> tuple[Any, Any]:
     if not tokenizer.chat_template:
         raise SetupError(f"local:{name} has no chat template. Use an instruction-tuned model.")
     model.get_output_embeddings().register_forward_hook(_sharpen_logits)
+    speed_up(model)
     return model, tokenizer

@@ -1,0 +1,100 @@
+"""Our own overhead, against a stand-in server in another process."""
+
+import asyncio
+import multiprocessing
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from benchmarks.speed.common import CRITERIA, timed, total
+from langgraph_jury import create_bsm_judge, judge_pairs, load_model
+from tests.loopback import Loopback
+
+CONCURRENCY = 64
+
+
+def _serve(pipe, delay):
+    def script(call):
+        return '{"reasoning": "Fine.", "score": true}' if "Is this right" in call.prompt else None
+
+    with Loopback(script, delay=delay, record=False) as server:
+        pipe.send(server.url)
+        while pipe.recv():
+            pipe.send(server.peak)
+
+
+@contextmanager
+def stand_in(delay):
+    """Yields the server's address, and a function that gives the most calls it has had at once."""
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.Process(target=_serve, args=(theirs, delay), daemon=True)
+    process.start()
+    yield ours.recv(), lambda: ours.send(True) or ours.recv()
+    process.terminate()
+
+
+def made_up_pairs(count):
+    return [
+        {"question": f"Question {n}?", "response_a": "Short. " * 60, "response_b": "Longer. " * 60}
+        for n in range(count)
+    ]
+
+
+def run_with_folder(url, count):
+    model = load_model("vllm:stand-in", base_url=url, max_concurrency=CONCURRENCY)
+    with TemporaryDirectory() as folder:
+        judge = create_bsm_judge(model, criteria=CRITERIA)
+        return total(judge_pairs(judge, made_up_pairs(count), out=Path(folder) / "run"), "calls")
+
+
+def rate():
+    with stand_in(0.5) as (url, peak):
+        run_with_folder(url, 1)
+        seconds, calls = timed(run_with_folder, url, 500)
+        ideal = calls * 0.5 / CONCURRENCY
+        yield f"{calls} calls, {seconds:.1f} s: {ideal / seconds:.1%} of ideal, {peak()} at once"
+
+
+def cpu_a_call():
+    from langchain_openai import ChatOpenAI
+    from openevals.llm import create_async_llm_as_judge
+
+    prompt, loop = "".join(made_up_pairs(1)[0].values()), asyncio.new_event_loop()
+
+    def in_turn(call, count):
+        for _ in range(count):
+            loop.run_until_complete(call())
+        return count
+
+    with stand_in(0) as (url, _):
+        chat = ChatOpenAI(model="stand-in", base_url=url, api_key="none")
+        peer = create_async_llm_as_judge(prompt="Is this right? {outputs}", judge=chat)
+        contenders = {
+            "ChatOpenAI.ainvoke": lambda count: in_turn(lambda: chat.ainvoke(prompt), count),
+            "langgraph-jury": lambda count: run_with_folder(url, count // 10),
+            "openevals": lambda count: in_turn(lambda: peer(outputs=prompt), count),
+        }
+        costs = {name: [] for name in contenders}
+        for count in (20, 1000, 1000, 1000):
+            for name, contender in contenders.items():
+                start = time.process_time()
+                calls = contender(count)
+                costs[name].append((time.process_time() - start) / calls)
+    bare = median(costs["ChatOpenAI.ainvoke"][1:])
+    for name, (_warm_up, *rounds) in costs.items():
+        yield f"{name}: {median(rounds) * 1000:.2f} ms, {median(rounds) / bare:.2f} times"
+
+
+def help_time():
+    ours = [str(Path(sys.executable).with_name("langgraph-jury")), "--help"]
+    theirs = [sys.executable, "-c", "import langgraph.graph"]
+    rounds = [
+        [timed(subprocess.run, each, check=True, capture_output=True)[0] for each in (ours, theirs)]
+        for _ in range(9)
+    ]
+    helping, importing = map(median, zip(*rounds, strict=True))
+    yield f"--help {helping:.2f} s, the import {importing:.2f} s: {helping / importing:.2f} times"

@@ -1,0 +1,76 @@
+"""The embedded 1.7B model."""
+
+from benchmarks.speed.common import (
+    CRITERIA,
+    MT_BENCH,
+    PANDALM,
+    recording,
+    sample,
+    timed,
+    timed_run,
+    total,
+)
+from langgraph_jury import create_baseline_judge, create_bsm_judge, load_model
+from langgraph_jury.judges.criteria import criteria_request
+from langgraph_jury.judges.prompts import BSM
+from langgraph_jury.judges.showing import show_questions
+from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
+
+
+def fresh_model():
+    """Its weights are in memory, and it remembers no prefix of another measurement."""
+    model = load_model(DEFAULT_MODEL)
+    model.invoke("Hello", max_tokens=2)
+    model.door.backend.client._engine._prefixes._kept.clear()
+    return model
+
+
+def five_criteria():
+    pairs = sample(MT_BENCH, 8)
+    floor, _ = timed_run(create_baseline_judge(fresh_model(), mode="fast"), pairs)
+    seconds, _ = timed_run(create_bsm_judge(fresh_model(), criteria=CRITERIA), pairs)
+    yield f"five criteria {seconds:.0f} s, direct {floor:.0f} s: {seconds / floor:.2f} times"
+    door = fresh_model().door
+    prompts = [
+        BSM["branch"].fill(question=show_questions(p.texts()), max_criteria=5) for p in pairs
+    ]
+    asked = [criteria_request(prompt, 5) for prompt in prompts]
+    branching, _ = timed(lambda: [call.result() for call in [door.ask(one, {}) for one in asked]])
+    yield f"the branch calls of those {len(pairs)} questions, apart: {branching:.0f} s"
+
+
+def against_a_plain_loop():
+    """Figures are for one pair; tokens are those written."""
+    pairs, seconds = sample(PANDALM, 16), {}
+    for mode in ("fast", "paper"):
+        model = fresh_model()
+        sent = recording(model)
+        seconds[mode], rows = timed_run(create_bsm_judge(model, mode=mode), pairs)
+        calls, written = (total(rows, cost) / len(pairs) for cost in ("calls", "output_tokens"))
+        yield f"{mode}: {seconds[mode] / 16:.1f} s, {calls:.1f} calls, {written:.0f} tokens"
+    of_two = [request for request in sent if any(p.question in request.prompt for p in pairs[:2])]
+    plain, written = plain_loop(of_two)
+    yield f"plain loop: {plain / 2:.0f} s, {len(of_two) / 2} calls, {written / 2:.0f} tokens"
+    for mode, ours in seconds.items():
+        yield f"{mode} is {plain / 2 / (ours / len(pairs)):.1f} times faster"
+
+
+def plain_loop(requests):
+    """The same prompts and token caps, one `generate` after another."""
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    from langgraph_jury.models.local.weights import best_device, best_dtype
+
+    name, device = DEFAULT_MODEL.removeprefix("local:"), best_device()
+    tokenizer = AutoTokenizer.from_pretrained(name)
+    model = AutoModelForCausalLM.from_pretrained(name, dtype=best_dtype(device)).to(device)
+
+    def written(request):
+        chat = [{"role": "user", "content": request.prompt}]
+        given = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_tensors="pt")
+        tokens = model.generate(
+            **given.to(device), max_new_tokens=request.max_tokens, do_sample=False
+        )
+        return tokens.shape[1] - given["input_ids"].shape[1]
+
+    return timed(lambda: sum(map(written, requests)))
