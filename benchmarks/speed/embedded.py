@@ -34,7 +34,7 @@ def five_criteria():
     prompts = [
         BSM["branch"].fill(question=show_questions(p.texts()), max_criteria=5) for p in pairs
     ]
-    asked = [criteria_request(prompt, 5) for prompt in prompts]
+    asked = [criteria_request(prompt, {}, 5) for prompt in prompts]
     branching, _ = timed(lambda: [call.result() for call in [door.ask(one, {}) for one in asked]])
     yield f"the branch calls of those {len(pairs)} questions, apart: {branching:.0f} s"
 

@@ -60,6 +60,15 @@ def test_pairs_in_flight_on_one_question_share_the_branch_call(server):
     assert sum(verdict["usage"]["calls"] for verdict in verdicts) == server.count == 19
 
 
+def test_later_pairs_on_a_question_get_its_criteria_but_never_its_failure(server):
+    judge = create_bsm_judge(server.model())
+    server.script = lambda call: "No."
+    assert judge.invoke(PAIR)["status"] == "failed"
+    server.script = lambda call: None
+    calls = [judge.invoke(PAIR | {"response_a": text})["usage"]["calls"] for text in "xyx"]
+    assert calls == [7, 6, 7]
+
+
 def test_the_cache_tells_apart_samples_and_settings(server, tmp_path):
     counter = itertools.count()
     server.script = lambda call: scores(1, 2, f"Reply {next(counter)}")

@@ -54,7 +54,7 @@ def test_groups_that_are_too_big_split_again():
     result = create_writer(FakeJudgeModel()).invoke({"concepts": WORDS})
     groups = [leaf["task"].split(", ") for leaf in leaves(result["tree"])]
     assert sorted(word for group in groups for word in group) == sorted(WORDS)
-    assert max(map(len, groups)) == 5 and result["missing"] == []
+    assert max(map(len, groups)) == 4 and result["missing"] == []
 
 
 def test_the_papers_method_reports_what_its_merge_lost_and_ours_mends_it():

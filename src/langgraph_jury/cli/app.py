@@ -6,6 +6,7 @@ import warnings
 
 import typer
 
+from langgraph_jury.cli.bench import bench
 from langgraph_jury.cli.console import Exit, note
 from langgraph_jury.cli.judge import judge
 from langgraph_jury.cli.report import report
@@ -25,6 +26,7 @@ def _overview() -> None:
 app.command()(judge)
 app.command()(report)
 app.command()(review)
+app.command()(bench)
 app.command()(write)
 app.command()(solve)
 

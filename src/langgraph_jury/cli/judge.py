@@ -137,11 +137,13 @@ def judge(
 
 
 def _one_pair(question: str | None, a: str | None, b: str | None, reference: str | None) -> "Pair":
-    from langgraph_jury.records import Pair
+    from langgraph_jury.records import Pair, validated
 
     if question is None or a is None or b is None:
         raise InputError("Give a file of pairs, or all three of -q, -a and -b.")
-    return Pair(question=question, response_a=a, response_b=b, reference=reference)
+    return validated(
+        Pair, {"question": question, "response_a": a, "response_b": b, "reference": reference}
+    )
 
 
 def _judge_one(pair: "Pair", model: "LoadedModel", graph: "Graph", as_json: bool) -> Exit:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from langgraph_jury.cli.console import Exit, err, note, out, print_json
 from langgraph_jury.cli.progress import RunProgress
 from langgraph_jury.files.pairs import load_pairs
-from langgraph_jury.records import Row, fingerprint
+from langgraph_jury.records import Pair, Row, fingerprint
 from langgraph_jury.runs.spool import Pairs, Spool
 from langgraph_jury.runs.stored import REPORT_FILE
 
@@ -24,11 +24,17 @@ MOST_SHOWN_IN_FULL = 10
 _SUMMARIZED = ("id", "model_a", "model_b", "label", "winner", "status", "consistent")
 
 
-def read_input(files: list[str], columns: dict[str, str], encoding: str) -> Spool:
-    loaded = load_pairs(files, columns=columns, encoding=encoding)
+def read_and_tell(
+    files: list[str], columns: dict[str, str], encoding: str, *, strict_labels: bool = False
+) -> list[Pair]:
+    loaded = load_pairs(files, columns=columns, encoding=encoding, strict_labels=strict_labels)
     for remark in [*loaded.notes, *(f"Warning: {warning}" for warning in loaded.warnings)]:
         note(remark)
-    return Spool(loaded.pairs)
+    return loaded.pairs
+
+
+def read_input(files: list[str], columns: dict[str, str], encoding: str) -> Spool:
+    return Spool(read_and_tell(files, columns, encoding))
 
 
 def default_folder(judge: "Judge", files: list[str], pairs: Pairs, flags: Any) -> Path:

@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 from langgraph_jury.errors import InputError
 from langgraph_jury.models.calls import BrokenReplyError, Reply, Request
 from langgraph_jury.models.replies import list_schema, listed_items, object_schema, text_schema
+from langgraph_jury.records import fingerprint
 
 # In words, because a small model copies an example instead of filling it in.
 _FORM = '\n\nReply in JSON: an object with a list "criteria", each with "name" and "description".'
@@ -50,7 +51,9 @@ def require_unique(what: str, names: Sequence[str]) -> None:
         raise InputError(f"Two {what} are named {twice[0]!r}. Give each a name of its own.")
 
 
-def criteria_request(prompt: str, most: int, *, least: int = 1) -> Request[list[Criterion]]:
+def criteria_request(
+    prompt: str, pair: Mapping[str, Any], most: int, *, least: int = 1
+) -> Request[list[Criterion]]:
     """Ask for a list. Pairs with the same prompt share the call."""
     item = object_schema(name=text_schema(40), description=text_schema(160))
     return Request(
@@ -58,7 +61,7 @@ def criteria_request(prompt: str, most: int, *, least: int = 1) -> Request[list[
         partial(_read, least=least, most=most),
         object_schema(criteria=list_schema(item, least, most)),
         max_tokens=100 + 80 * most,
-        shared=True,
+        asker=fingerprint(pair),
     )
 
 

@@ -72,7 +72,7 @@ class Panel:
         order = ORDERS[str(pair["response_a"]) > str(pair["response_b"])]
         shown = show(pair, order, Fence(texts_of(pair)))
         prompt = self.prompts["recruit"].fill(**shown, max_reviewers=self.max_reviewers)
-        roles = yield from purse.ask(self.door, criteria_request(prompt, self.max_reviewers))
+        roles = yield from purse.ask(self.door, criteria_request(prompt, pair, self.max_reviewers))
         return [{**role, "weight": 1.0} for role in roles]
 
     def assign(self, state: State, layer: int, node: str) -> list[Send]:

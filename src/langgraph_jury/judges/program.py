@@ -72,7 +72,9 @@ class Judging:
             max_criteria=self.max_criteria,
             criterion=task["name"] and brief_of(task["criterion"]),
         )
-        request = criteria_request(text, self.max_criteria, least=0 if task["name"] else 1)
+        request = criteria_request(
+            text, task["pair"], self.max_criteria, least=0 if task["name"] else 1
+        )
         return (yield from purse.ask(self.door, request))
 
     def _readings(self, tasks: list[Task]) -> list[Part]:

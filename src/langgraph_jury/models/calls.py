@@ -46,8 +46,8 @@ class Request(Generic[T]):
     """Ask for one token and its rivals' log-probabilities."""
     prefix: str = ""
     """The start of the prompt that sibling requests share, so that they are sent together."""
-    shared: bool = False
-    """Other pairs may ask the same at the same time, and one call serves them all."""
+    asker: str | None = None
+    """Set where one call can serve many pairs. Only the one that paid gets a new call later."""
     may_be_cut: bool = False
     """`read` can make use of a reply that ran into `max_tokens`."""
     tries: int = 2

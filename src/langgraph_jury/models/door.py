@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import Future
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any, TypeVar
 
 from langchain_core.runnables import RunnableConfig
@@ -16,6 +17,8 @@ from langgraph_jury.records import Usage, fingerprint
 
 T = TypeVar("T")
 
+_SHARED_CALLS = 1024
+
 SECOND_TRY = "\n\nYour last reply could not be used: it {fault}. Reply again, as asked above."
 
 
@@ -27,24 +30,31 @@ class Door:
         self.connection = Connection(backend)
         self.scheduler = Scheduler(limit or backend.default_concurrency, batching=backend.embedded)
         self._cache = cache
-        self._in_flight: dict[tuple[str, int], Future[Answer[Any]]] = {}
+        self._shared: dict[tuple[str, int], tuple[Future[Answer[Any]], str]] = {}
         self._lock = threading.RLock()
 
     def ask(self, request: Request[T], config: RunnableConfig) -> Future[Answer[T]]:
         """Queue a request. The future raises only for a fault of set-up."""
-        if not request.shared:
+        if request.asker is None:
             return self._queue(request, config)
-        key = (self._key(request), id(run_cache.get()))
+        cache = run_cache.get()
+        key = (self._key(request), id(cache))
         with self._lock:
-            if key in self._in_flight:
-                return _follow(self._in_flight[key], pays=False)
-            call = self._in_flight[key] = self._queue(request, config)
-            call.add_done_callback(lambda _: self._forget(key))
+            call, payer = self._shared.get(key, (None, None))
+            if call and not (call.done() and payer == request.asker):
+                return _follow(call, pays=False)
+            call = self._queue(request, config)
+            self._shared[key] = (call, request.asker)
+            if len(self._shared) > _SHARED_CALLS:
+                del self._shared[next(iter(self._shared))]
+            call.add_done_callback(partial(self._settle, key, cached=cache is not None))
             return _follow(call, pays=True)
 
-    def _forget(self, key: tuple[str, int]) -> None:
-        with self._lock:
-            del self._in_flight[key]
+    def _settle(self, key: tuple[str, int], call: Future[Answer[Any]], cached: bool) -> None:
+        """A failure is not shared with those who ask later, and a run's cache shares the rest."""
+        if cached or call.exception() or call.result().error:
+            with self._lock:
+                self._shared.pop(key, None)
 
     def _queue(self, request: Request[T], config: RunnableConfig) -> Future[Answer[T]]:
         lead = len(request.prefix) >= self.backend.shortest_cached_prefix

@@ -7,13 +7,14 @@ from langgraph_jury.models.calls import Request
 from langgraph_jury.models.steps import Purse, Steps
 from langgraph_jury.writing.constraints import complaints
 from langgraph_jury.writing.coverage import missing_from
-from langgraph_jury.writing.program import WritingProgram
+from langgraph_jury.writing.program import WritingProgram, quoted
+from langgraph_jury.writing.prompts import LEFT_OUT
 from langgraph_jury.writing.prose import sentences_of
 
 _WORDS_A_SENTENCE = 2
 _TRIES_A_WORD = 3
 _REVISIONS = 3
-SENTENCE_TOKENS = 60
+_SENTENCE_TOKENS = 60
 
 
 @dataclass
@@ -33,6 +34,32 @@ class Mender:
         self.error = answer.error or self.error
         return answer.value
 
+    def draft(self, prompt: str, max_tokens: int, may_miss: float) -> Steps[str | None]:
+        """Write; and if more than a share of the concepts is missing, write again."""
+        text = yield from self.write(self.program.story(prompt, self.task, max_tokens))
+        left_out = self.missing(text)
+        if len(left_out) > may_miss * len(self.task["concepts"]) and self.purse.affords(1):
+            prompt += LEFT_OUT.format(missing=quoted(left_out))
+            again = yield from self.write(self.program.story(prompt, self.task, max_tokens, 1))
+            if not text or len(self.missing(again)) < len(left_out):
+                return again
+        return text
+
+    def join(self, passages: list[str]) -> Steps[str]:
+        """Put passages in a row, each with its first sentence rewritten to follow on."""
+        text = passages[0]
+        for passage in passages[1:]:
+            before, (first, *rest) = sentences_of(text)[-1], sentences_of(passage)
+            prompt = self.program.fill("follow_on", self.task, before=before, after=first)
+            written = yield from self.write(
+                self.program.story(prompt, self.task, 40 + len(first) // 3)
+            )
+            opening = sentences_of(written or first)[-1]
+            plain, smooth = (" ".join([text, start, *rest]) for start in (first, opening))
+            covers = len(self.missing(smooth)) <= len(self.missing(plain))
+            text = smooth if covers and opening not in text else plain
+        return text
+
     def extend(self, text: str, *, keep_ending: bool) -> Steps[str]:
         """Split what is missing off into sentences of its own."""
         tried = dict.fromkeys(self.task["concepts"], 0)
@@ -48,7 +75,7 @@ class Mender:
             small = self.task | {"concepts": words}
             prompt = self.program.fill("extend", small)
             written = yield from self.write(
-                self.program.story(prompt, small, SENTENCE_TOKENS, tries)
+                self.program.story(prompt, small, _SENTENCE_TOKENS, tries)
             )
             useful = [s for s in sentences_of(written or "") if missing_from(s, words) != words]
             longer = " ".join([*sentences[:place], *useful[:1], *sentences[place:]])

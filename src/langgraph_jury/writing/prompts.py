@@ -33,12 +33,13 @@ MERGE_PARTS = (
     "in one flowing paragraph. Link them, so that each leads to the next{ending}." + _ALL_OF_THEM
 )
 EXTEND = (
-    _WORDS + "{instruction}Tell in one short past-tense sentence what {name} did next{topic}. "
+    _WORDS + "{instruction}Tell in one short past-tense sentence what {name} did next. "
     "It must contain {quoted}."
 )
-BRIDGE = (
-    "{instruction}One scene ends: {before}\n\nThe next scene begins: {after}\n\n"
-    "Tell in one short past-tense sentence how {name} got from the one to the other."
+FOLLOW_ON = (
+    "Sentence 1: {before}\n\nSentence 2: {after}\n\n{instruction}In a story, sentence 2 comes some "
+    "time after sentence 1. Rewrite only sentence 2, so that it begins by saying when it happened "
+    "and does not introduce {name} again."
 )
 REVISE = (
     _WORDS + "{stories}\n\n{instruction}Rewrite this story to mend these faults: {faults}\n"
@@ -69,7 +70,7 @@ BY_METHOD = {
         solve=SOLVE_PART,
         merge=MERGE_PARTS,
         extend=EXTEND,
-        bridge=BRIDGE,
+        follow_on=FOLLOW_ON,
         revise=REVISE,
     ),
     "bsm": _prompts(branch=BRANCH, solve=SOLVE, merge=MERGE),

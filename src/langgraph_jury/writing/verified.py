@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from langgraph_jury.bsm.graph import Part, Result, Split, Task
 from langgraph_jury.models.steps import Purse, Steps
 from langgraph_jury.writing.coverage import folded
-from langgraph_jury.writing.mending import SENTENCE_TOKENS, Mender
-from langgraph_jury.writing.program import WritingProgram, quoted
-from langgraph_jury.writing.prompts import ENDING, LEFT_OUT, PLACES
-from langgraph_jury.writing.prose import sentences_of
+from langgraph_jury.writing.mending import Mender
+from langgraph_jury.writing.program import WritingProgram
+from langgraph_jury.writing.prompts import ENDING, PLACES
 
 GROUP = 5
 """The most concepts that a small model keeps in mind over a few sentences."""
-FUSED = 16
-"""The most concepts in passages that it is asked to rewrite as one. Longer ones get a bridge."""
+FUSED = 10
+"""The most concepts in passages that it is asked to rewrite as one. Longer ones are joined."""
 
 
 def halves(concepts: list[str], first: list[str], second: list[str]) -> list[list[str]]:
@@ -63,13 +62,8 @@ class Verified(WritingProgram):
     def solve(self, task: Task, purse: Purse) -> Steps[Result]:
         mender, concepts = Mender(self, task, purse), task["concepts"]
         place = PLACES[task["opens"], task["closes"]].format(name=task["name"])
-        prompt, room = self.fill("solve", task, place=place), 40 + 12 * len(concepts)
-        text = yield from mender.write(self.story(prompt, task, room))
-        if len(left_out := mender.missing(text)) > len(concepts) / 2 and purse.affords(1):
-            again = prompt + LEFT_OUT.format(missing=quoted(left_out))
-            draft = yield from mender.write(self.story(again, task, room, sample=1))
-            if len(mender.missing(draft)) < len(left_out) or not text:
-                text = draft
+        prompt = self.fill("solve", task, place=place)
+        text = yield from mender.draft(prompt, 40 + 12 * len(concepts), may_miss=1 / 2)
         if text:
             text = yield from mender.extend(text, keep_ending=task["closes"])
         return self.node(task, text, [mender.error] if mender.missing(text) else [])
@@ -81,7 +75,7 @@ class Verified(WritingProgram):
         if len(passages) > 1 and len(task["concepts"]) <= FUSED:
             text = yield from self._fuse(mender, passages)
         elif len(passages) > 1:
-            text = yield from self._bridge(mender, passages)
+            text = yield from mender.join(passages)
         if text:
             text = yield from mender.extend(text, keep_ending=task["closes"])
         if text and task["root"]:
@@ -92,23 +86,12 @@ class Verified(WritingProgram):
         return self.node(task, text, errors, results if len(results) > 1 else ())
 
     def _fuse(self, mender: Mender, passages: list[str]) -> Steps[str]:
-        """The model's merge, mended; or the passages as they are, if it still covers less."""
+        """The model's merge, mended; or the passages in a row, if it still covers less."""
         task, joined = mender.task, " ".join(passages)
         prompt = self.fill("merge", task, passages, ending=ENDING if task["closes"] else "")
-        request = self.story(prompt, task, 100 + len(joined) // 2)
-        fused = yield from mender.write(request)
-        if fused and len(mender.missing(fused)) <= len(task["concepts"]) / 3:
+        fused = yield from mender.draft(prompt, 100 + len(joined) // 2, may_miss=1 / 4)
+        if fused:
             fused = yield from mender.extend(fused, keep_ending=task["closes"])
         if fused and len(mender.missing(fused)) <= len(mender.missing(joined)):
             return fused
-        return (yield from self._bridge(mender, passages))
-
-    def _bridge(self, mender: Mender, passages: list[str]) -> Steps[str]:
-        text = passages[0]
-        for passage in passages[1:]:
-            before, after = sentences_of(text)[-1], sentences_of(passage)[0]
-            prompt = self.fill("bridge", mender.task, before=before, after=after)
-            written = yield from mender.write(self.story(prompt, mender.task, SENTENCE_TOKENS))
-            new = [s for s in sentences_of(written or "") if s not in (before, after)]
-            text = " ".join([text, *new[:1], passage])
-        return text
+        return (yield from mender.join(passages))

@@ -1,0 +1,133 @@
+"""`langgraph-jury bench`."""
+
+import random
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+from urllib.parse import quote
+
+from typer import Argument, Option
+from typer import Exit as Quit
+
+from langgraph_jury.cli import methods, options
+from langgraph_jury.cli.console import Exit, note, print_json
+from langgraph_jury.cli.judge import ColumnMap, RunFolder
+from langgraph_jury.cli.stopping import stoppable
+from langgraph_jury.errors import InputError
+
+if TYPE_CHECKING:
+    from langgraph_jury.bsm.shell import Graph
+    from langgraph_jury.models.loading import LoadedModel
+    from langgraph_jury.records import Pair, Row
+
+
+def bench(
+    files: Annotated[list[str], Argument(metavar="FILE...", help="Pairs with people's labels.")],
+    variants: Annotated[
+        list[str],
+        Option(
+            "--method",
+            metavar="NAME",
+            help="A method, with any settings of its own: bsm,mode=paper,scale=10. Repeatable; "
+            "the others are held against the first.",
+        ),
+    ],
+    mode: methods.ModeName = None,
+    criteria: methods.Criteria = None,
+    panel: methods.PanelFile = None,
+    settings: options.Settings = None,
+    as_json: options.AsJson = False,
+    folder: RunFolder = None,
+    limit: Annotated[
+        int | None, Option("--limit", metavar="N", min=1, help="Take a random sample of N pairs.")
+    ] = None,
+    seed: Annotated[int, Option("--seed", min=0, help="Of the sample and the intervals.")] = 0,
+    column_map: ColumnMap = None,
+    encoding: options.Encoding = "utf-8",
+    spec: options.ModelSpec = None,
+    base_url: options.BaseUrl = None,
+    concurrency: options.Concurrency = None,
+    model_options: options.ModelOptions = None,
+) -> None:
+    """Measure methods against people's labels, and against each other."""
+    from langgraph_jury.cli.judge_files import default_folder
+    from langgraph_jury.report.comparison import as_markdown
+    from langgraph_jury.stats.comparison import compare
+
+    columns = options.assignments("--map", column_map)
+    pairs = _labelled(files, columns, encoding)
+    # By id, so that a larger sample holds a smaller one and added rows disturb neither.
+    pairs.sort(key=lambda pair: random.Random(f"{seed} {pair.id}").random())
+    model = options.model_from(spec, base_url, concurrency, model_options)
+    shared = options.keywords("--set", settings) | ({"mode": mode} if mode else {})
+    judges = {}
+    for variant in variants:
+        method, *own = re.split(r",(?=\s*[\w-]+=)", variant)
+        judges[variant] = methods.judge_from(
+            model,
+            method,
+            None,
+            criteria if method == "bsm" else None,
+            panel if method == "widedeep" else None,
+            shared | options.keywords("--method", own),
+        )
+    rows, seconds = {}, {}
+    for variant, judge in judges.items():
+        place = default_folder(judge, files, pairs, ["bench", columns, encoding, base_url])
+        if folder:
+            place = folder.expanduser() / quote(variant, safe=",=")[:200]
+        note(f"{variant}: run folder {place}")
+        rows[variant], seconds[variant] = _run(model, judge, place, pairs, limit)
+    lines = [
+        line | {"seconds": None if line["turn"] else seconds.get(line["method"])}
+        for line in compare(rows, seed)
+    ]
+    if as_json:
+        for line in lines:
+            print_json(line)
+    else:
+        sys.stdout.write(as_markdown(lines))
+    if any(line["failed"] for line in lines):
+        note("Warning: failed pairs count as wrong. The same command tries them again.")
+        raise Quit(Exit.INCOMPLETE)
+
+
+def _labelled(files: list[str], columns: dict[str, str], encoding: str) -> list["Pair"]:
+    from langgraph_jury.cli.judge_files import read_and_tell
+
+    pairs = read_and_tell(files, columns, encoding, strict_labels=True)
+    if not (labelled := [pair for pair in pairs if pair.label]):
+        raise InputError(
+            "No pair has a label. Add a column 'label' with a, b or tie, or name the column that "
+            "has them with --map label=COLUMN."
+        )
+    if unlabelled := len(pairs) - len(labelled):
+        note(f"Warning: pairs left out because they have no label: {unlabelled:,}.")
+    return labelled
+
+
+def _run(
+    model: "LoadedModel", judge: "Graph", folder: Path, pairs: list["Pair"], limit: int | None
+) -> tuple[list["Row"], float | None]:
+    import asyncio
+
+    from langgraph_jury.cli.progress import RunProgress
+    from langgraph_jury.runs.batch import complete
+    from langgraph_jury.runs.folder import open_run
+    from langgraph_jury.runs.recipes import signature_of
+    from langgraph_jury.runs.stopwatch import Stopwatch
+
+    with stoppable(model, folder), open_run(folder, signature_of(judge), pairs, limit) as run:
+        stopwatch = Stopwatch(folder)
+
+        def done(_: int, row: "Row") -> None:
+            stopwatch.lap(row["id"])
+            progress.add(row)
+
+        try:
+            with RunProgress(run.size, run.size - len(run.pending)) as progress:
+                asyncio.run(complete(run, judge, done))
+        finally:
+            stopwatch.save()
+        return list(run.rows()), stopwatch.seconds_a_pair()
