@@ -122,6 +122,13 @@ def test_a_dry_run_foretells_the_calls_and_makes_none(command, server, file, fol
     assert cost["output_tokens"] == sum(call.body["max_tokens"] for call in server.calls)
 
 
+def test_a_dry_run_counts_one_branch_call_for_pairs_on_one_question(command, tmp_path):
+    path = tmp_path / "one_question.csv"
+    path.write_text("question,response_a,response_b\nWhy?,a,b\nWhy?,c,d\nWhy?,e,f\n")
+    [cost] = command(path, "--dry-run", "--json").rows
+    assert cost["calls"] == 1 + 3 * 10
+
+
 def test_a_dry_run_scales_its_sample_and_counts_only_what_is_left(command, server, file, folder):
     pairs = [pair | {"response_a": "Long. " * n * n} for n, pair in enumerate(some_pairs(50))]
     flags = [write_pairs(file, pairs), "--out", folder, "--method", "direct"]

@@ -86,6 +86,18 @@ def test_no_merge_covers_less_than_its_parts_and_the_budget_holds(size, calls, d
     assert result["text"].endswith(".")
 
 
+def test_of_a_rewritten_opening_only_the_sentence_itself_is_kept(server):
+    def script(call):
+        if "Sentence 2: " in call.prompt:
+            opening = call.prompt.split("Sentence 2: ")[1].splitlines()[0]
+            return f"Later: {opening} I began with a time. The rewritten sentence has {opening}"
+        return None
+
+    server.script = script
+    text = create_writer(server.model()).invoke({"concepts": WORDS[:12]})["text"]
+    assert "Later: " in text and "I began" not in text and "rewritten" not in text
+
+
 def no_then(text):
     return 'Do not use the word "then".' if "then" in text.lower() else None
 

@@ -1,6 +1,7 @@
 """What a run would cost: the real graph is run on a sample of its pairs, with a stand-in model."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph_jury.judges.showing import is_identical, show_questions
 from langgraph_jury.judges.uses import Judge
 from langgraph_jury.models.backends.base import Backend
+from langgraph_jury.models.cache import FileCache, caching_in
 from langgraph_jury.models.calls import Reply, Request
 from langgraph_jury.models.door import Door
 from langgraph_jury.models.loading import LoadedModel
@@ -70,13 +72,14 @@ def estimate(judge: Judge, pairs: Pairs, chosen: Sequence[int]) -> Cost:
     for group in np.array_split(by_size, min(_SAMPLE, len(by_size))):
         middle = int(group[len(group) // 2])
         stand_in.asked.clear()
-        with tracing_context(enabled=False):
+        # A cache of its own, so that no pair is handed the criteria of an earlier one.
+        with tracing_context(enabled=False), closing(FileCache()) as cache, caching_in(cache):
             rehearsal.invoke(pairs[middle].texts())
         longer = np.mean([sizes[int(index)] for index in group]) - sizes[middle]
         for request in stand_in.asked:
-            read = len(request.prompt) + (0 if request.shared else longer)
+            read = len(request.prompt) + (0 if request.asker else longer)
             written = 1 if request.probabilities else _cap(door, request)
-            times = len(group) * (per_question if request.shared else 1)
+            times = len(group) * (per_question if request.asker else 1)
             total += times * np.array([1, read / CHARACTERS_PER_TOKEN, written])
     return Cost(*map(round, total.tolist()))
 

@@ -1,6 +1,8 @@
 """Brings a text that misses something up to its constraints, and never makes it worse."""
 
 from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import partial
 
 from langgraph_jury.bsm.graph import Task
 from langgraph_jury.models.calls import Request
@@ -15,6 +17,10 @@ _WORDS_A_SENTENCE = 2
 _TRIES_A_WORD = 3
 _REVISIONS = 3
 _SENTENCE_TOKENS = 60
+
+
+def _likeness(one: str, other: str) -> float:
+    return SequenceMatcher(None, one.split(), other.split()).ratio()
 
 
 @dataclass
@@ -54,7 +60,8 @@ class Mender:
             written = yield from self.write(
                 self.program.story(prompt, self.task, 40 + len(first) // 3)
             )
-            opening = sentences_of(written or first)[-1]
+            # The reply may also repeat the sentence before, or explain itself.
+            opening = max(sentences_of(written or first), key=partial(_likeness, first))
             plain, smooth = (" ".join([text, start, *rest]) for start in (first, opening))
             covers = len(self.missing(smooth)) <= len(self.missing(plain))
             text = smooth if covers and opening not in text else plain

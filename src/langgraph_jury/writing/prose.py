@@ -19,6 +19,7 @@ _LABEL = re.compile(r"^(?:story|part|passage|paragraph|sentence)[\w ]{0,12}:\s*"
 _ABOUT_THE_TASK = re.compile(
     r"\b(?:(?:this|the above) (?:story|passage|sentence|paragraph) (?:uses|includes|contains)"
     r"|(?:required|given|missing|following) words|as an ai\b"
+    r"|(?:rewritten|revised|original) (?:sentence|story|version)|sentence [12]\b"
     r"|i (?:cannot|can't) (?:help|assist|write))",
     re.IGNORECASE,
 )
