@@ -85,7 +85,8 @@ def _review_faults(reviews: Sequence[Review]) -> list[str]:
 
 def _headline(outcome: Outcome) -> str:
     result = "A tie" if outcome.winner == "tie" else f"{NAMES[outcome.winner]} is better"
-    return f"{result} (margin {outcome.margin:+.2f})."
+    digits = 4 if 0.00005 <= abs(outcome.margin) < 0.005 else 2
+    return f"{result} (margin {outcome.margin:+.{digits}f})."
 
 
 def _last_seats(reviews: Sequence[Review]) -> dict[str, list[Review]]:

@@ -90,8 +90,9 @@ def _table(reviews: Reviews) -> Table:
 
 def show_verdict(row: Row) -> RenderableType:
     """`row` holds the fields of a pair and of its verdict."""
-    question = as_messages(row["question"])[-1]["content"]
-    parts: list[RenderableType] = [Text(_one_line(question, 200), "bold")]
+    follow_ups = [m for m in as_messages(row["response_a"]) if m["role"] == "user"]
+    asked = [as_messages(row["question"])[-1], *follow_ups]
+    parts: list[RenderableType] = [Text(_one_line(m["content"], 200), "bold") for m in asked]
     for side in "ab":
         response = as_messages(row[f"response_{side}"])[-1]["content"]
         line = Text.assemble((f"{_NAMES[side]}: ", _STYLES[side]), _one_line(response, 400))
