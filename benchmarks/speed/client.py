@@ -84,6 +84,8 @@ def cpu_a_call():
                 start = time.process_time()
                 calls = contender(count)
                 costs[name].append((time.process_time() - start) / calls)
+        loop.run_until_complete(chat.root_async_client.close())
+    loop.close()
     bare = median(costs["ChatOpenAI.ainvoke"][1:])
     for name, (_warm_up, *rounds) in costs.items():
         yield f"{name}: {median(rounds) * 1000:.2f} ms, {median(rounds) / bare:.2f} times"
