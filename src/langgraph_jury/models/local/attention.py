@@ -17,7 +17,8 @@ def _attend(
     **options: Any,
 ) -> Any:
     rows, heads, tokens, width = query.shape
-    if tokens > 1 or options.get("position_bias") is not None:
+    biased = attention_mask is not None and attention_mask.is_floating_point()
+    if tokens > 1 or biased or options.get("position_bias") is not None:
         return AttentionInterface()["sdpa"](module, query, key, value, attention_mask, **options)
     # The heads that share keys stand in for a sequence, so that no keys are copied.
     grouped = query.reshape(rows, key.shape[1], -1, width)

@@ -11,7 +11,7 @@ from torch.nn.functional import pad
 
 from langgraph_jury.models.local.batch_cache import batch_cache, states_of
 from langgraph_jury.models.local.job import Job
-from langgraph_jury.models.local.prefixes import Prefixes, States, shared_length
+from langgraph_jury.models.local.prefixes import Prefixes, States
 
 _STEPS = 24
 """Tokens that a batch writes before it is formed anew, with the calls that came meanwhile."""
@@ -24,13 +24,10 @@ def _left_padded(rows: list[list[int]], device: Any) -> torch.Tensor:
 
 def _take_states(prefixes: Prefixes, jobs: list[Job]) -> list[States]:
     """Each job's states so far. What they leave unread is read by the batch's first step."""
-    shared = shared_length([job.prompt[:-1] for job in jobs])
     taken = []
     for job in jobs:
         if job.states is None:
-            # One-token jobs come as a family, and read their short tails together.
-            length = shared if job.max_tokens == 1 else len(job.prompt) - 1
-            job.states, job.cached = prefixes.read(job.prompt[: max(1, length)])
+            job.states, job.cached = prefixes.read(job.prompt[:-1])
         taken.append(job.states)
         job.states = None
     return taken

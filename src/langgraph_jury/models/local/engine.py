@@ -18,6 +18,7 @@ from langgraph_jury.models.local import weights
 from langgraph_jury.models.local.batch import write_alone, write_together
 from langgraph_jury.models.local.job import Job
 from langgraph_jury.models.local.prefixes import Prefixes
+from langgraph_jury.models.local.tails import answer_together
 from langgraph_jury.records import fingerprint
 
 _THREAD_NAME = "jury-model"
@@ -145,10 +146,12 @@ class Engine:
     def _work(self) -> None:
         while not self._closing.is_set() and (batch := self._next_batch()):
             try:
-                if self._prefixes.usable:
-                    write_together(self._model, self._prefixes, batch)
-                else:
+                if not self._prefixes.usable:
                     write_alone(self._model, batch[0])
+                elif batch[0].max_tokens == 1:
+                    answer_together(self._model, self._prefixes, batch)
+                else:
+                    write_together(self._model, self._prefixes, batch)
             except Exception as error:
                 for job in batch:
                     if not job.done.done():

@@ -8,6 +8,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from langgraph_jury.errors import SetupError
 from langgraph_jury.models.faults import describe
 from langgraph_jury.models.local.attention import speed_up
+from langgraph_jury.models.local.packing import pack_weights
 
 _EXACT_LOGITS = 64
 
@@ -53,4 +54,5 @@ def load(name: str, device: str | None, dtype: str | None) -> tuple[Any, Any]:
         raise SetupError(f"local:{name} has no chat template. Use an instruction-tuned model.")
     model.get_output_embeddings().register_forward_hook(_sharpen_logits)
     speed_up(model)
+    pack_weights(model)
     return model, tokenizer
