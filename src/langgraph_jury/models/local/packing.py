@@ -23,7 +23,7 @@ def pack_weights(model: Any) -> None:
         model.config.model_type in ("llama", "mistral", "qwen2", "qwen3")
         and (model.device.type, model.dtype) == ("cpu", torch.bfloat16)
         and torch.cpu.get_capabilities().get("avx512_bf16")
-        and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+        and torch.backends.mkldnn.is_available()
     ):
         for module in list(model.get_decoder().modules()):
             for name, layer in list(module.named_children()):

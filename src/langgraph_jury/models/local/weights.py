@@ -43,7 +43,10 @@ def load(name: str, device: str | None, dtype: str | None) -> tuple[Any, Any]:
     device = device or best_device()
     try:
         tokenizer: Any = AutoTokenizer.from_pretrained(name)
-        model: Any = AutoModelForCausalLM.from_pretrained(name, dtype=dtype or best_dtype(device))
+        # Left to itself, transformers may fetch compiled kernels from the hub and run them.
+        model: Any = AutoModelForCausalLM.from_pretrained(
+            name, dtype=dtype or best_dtype(device), use_kernels=False
+        )
         model.to(device).eval()
     except Exception as error:
         raise SetupError(
