@@ -1,6 +1,7 @@
 """Our own overhead, against a stand-in server in another process."""
 
 import asyncio
+import json
 import multiprocessing
 import subprocess
 import sys
@@ -10,26 +11,30 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from benchmarks.speed.common import CRITERIA, timed, total
-from langgraph_jury import create_bsm_judge, judge_pairs, load_model
+from benchmarks.speed.common import CRITERIA, timed, timed_run, total
+from langgraph_jury import create_bsm_judge, load_model
 from tests.loopback import Loopback
 
 CONCURRENCY = 64
+COMMAND = Path(sys.executable).with_name("langgraph-jury")
 
 
 def _serve(pipe, delay):
+    arrivals = []
+
     def script(call):
+        arrivals.append(call.at)
         return '{"reasoning": "Fine.", "score": true}' if "Is this right" in call.prompt else None
 
     with Loopback(script, delay=delay, record=False) as server:
         pipe.send(server.url)
         while pipe.recv():
-            pipe.send(server.peak)
+            pipe.send((server.count, max(arrivals) + delay - min(arrivals), server.peak))
 
 
 @contextmanager
 def stand_in(delay):
-    """Yields the server's address, and a function that gives the most calls it has had at once."""
+    """Yields the address, and a function for the calls, their seconds and the most at once."""
     ours, theirs = multiprocessing.Pipe()
     process = multiprocessing.Process(target=_serve, args=(theirs, delay), daemon=True)
     process.start()
@@ -48,15 +53,30 @@ def run_with_folder(url, count):
     model = load_model("vllm:stand-in", base_url=url, max_concurrency=CONCURRENCY)
     with TemporaryDirectory() as folder:
         judge = create_bsm_judge(model, criteria=CRITERIA)
-        return total(judge_pairs(judge, made_up_pairs(count), out=Path(folder) / "run"), "calls")
+        return total(timed_run(judge, made_up_pairs(count), out=Path(folder) / "run")[1], "calls")
 
 
 def rate():
-    with stand_in(0.5) as (url, peak):
-        run_with_folder(url, 1)
-        seconds, calls = timed(run_with_folder, url, 500)
-        ideal = calls * 0.5 / CONCURRENCY
-        yield f"{calls} calls, {seconds:.1f} s: {ideal / seconds:.1%} of ideal, {peak()} at once"
+    with stand_in(0.5) as (url, served), TemporaryDirectory() as folder:
+        file = Path(folder) / "pairs.json"
+        file.write_text(json.dumps(made_up_pairs(500)))
+        command = [
+            COMMAND,
+            "judge",
+            file,
+            "--out",
+            Path(folder) / "run",
+            "--model",
+            "vllm:stand-in",
+        ]
+        command += ["--base-url", url, f"--concurrency={CONCURRENCY}"]
+        command += [f"--criteria={criterion}" for criterion in CRITERIA]
+        seconds, _ = timed(subprocess.run, command, check=True, capture_output=True)
+        calls, busy, peak = served()
+    ideal = calls * 0.5 / CONCURRENCY
+    yield f"{calls} calls, {peak} at once at most"
+    yield f"from the first call to the last reply {busy:.1f} s: {ideal / busy:.1%} of ideal"
+    yield f"the whole command {seconds:.1f} s: {ideal / seconds:.1%} of ideal"
 
 
 def cpu_a_call():
@@ -92,7 +112,7 @@ def cpu_a_call():
 
 
 def help_time():
-    ours = [str(Path(sys.executable).with_name("langgraph-jury")), "--help"]
+    ours = [COMMAND, "--help"]
     theirs = [sys.executable, "-c", "import langgraph.graph"]
     rounds = [
         [timed(subprocess.run, each, check=True, capture_output=True)[0] for each in (ours, theirs)]

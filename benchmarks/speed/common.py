@@ -31,9 +31,9 @@ def timed(work, *arguments, **keywords):
     return time.perf_counter() - start, result
 
 
-def timed_run(judge, pairs):
+def timed_run(judge, pairs, **options):
     """The seconds that a run took, and its rows. A failed pair would flatter the time."""
-    seconds, rows = timed(judge_pairs, judge, pairs)
+    seconds, rows = timed(judge_pairs, judge, pairs, **options)
     if failed := [row["error"] for row in rows if row["status"] == "failed"]:
         sys.exit(f"{len(failed)} pairs failed: {failed[0]}")
     return seconds, rows

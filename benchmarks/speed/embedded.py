@@ -63,7 +63,9 @@ def plain_loop(requests):
 
     name, device = DEFAULT_MODEL.removeprefix("local:"), best_device()
     tokenizer = AutoTokenizer.from_pretrained(name)
-    model = AutoModelForCausalLM.from_pretrained(name, dtype=best_dtype(device)).to(device)
+    model = AutoModelForCausalLM.from_pretrained(
+        name, dtype=best_dtype(device), use_kernels=False
+    ).to(device)
 
     def written(request):
         chat = [{"role": "user", "content": request.prompt}]

@@ -1,5 +1,7 @@
 """The `langgraph-jury` command: its subcommands, and how errors become exit statuses."""
 
+import gc
+import os
 import sys
 import traceback
 import warnings
@@ -7,7 +9,7 @@ import warnings
 import typer
 
 from langgraph_jury.cli.bench import bench
-from langgraph_jury.cli.console import Exit, note
+from langgraph_jury.cli.console import Exit, err, note
 from langgraph_jury.cli.judge import judge
 from langgraph_jury.cli.report import report
 from langgraph_jury.cli.review import review
@@ -33,6 +35,10 @@ app.command()(solve)
 
 def main() -> None:
     """Run the command."""
+    # At Python's default of 700, collecting takes a sixth of a busy run's processor time.
+    gc.set_threshold(50_000)
+    if not err.is_interactive:
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
     try:
         app(prog_name="langgraph-jury")

@@ -29,49 +29,66 @@ class FileCache:
 
     def __init__(self, path: str | Path | None = None) -> None:
         self.path = path
-        self._lock = threading.Lock()
+        self._idle = threading.Condition()
+        self._users = 0
         self._connection: sqlite3.Connection | None = None
         self._fault: CacheError | None = None
 
     def get(self, key: str) -> Any:
-        row = self._execute("SELECT reply FROM replies WHERE key = ?", key)
-        return json.loads(row[0]) if row else None
+        rows = self._execute("SELECT reply FROM replies WHERE key = ?", key)
+        return json.loads(rows[0][0]) if rows else None
 
     def put(self, key: str, value: Any) -> None:
         self._execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", key, json.dumps(value))
 
     def snapshot(self) -> bytes:
         """The content of a file that holds the same replies."""
-        self.get("")
-        with self._lock:
-            return self._connection.serialize() if self._connection else b""
+        with self._in_use() as connection, self._idle:
+            self._idle.wait_for(lambda: self._users == 1)
+            return connection.serialize()
 
     def close(self) -> None:
-        with self._lock:
+        with self._idle:
+            self._idle.wait_for(lambda: not self._users)
             if self._connection:
                 self._connection.close()
                 self._connection = None
 
     def _execute(self, statement: str, *values: str) -> Any:
-        with self._lock:
-            # Every call looks here first, so none is paid for once a reply could not be kept.
-            if self._fault:
-                raise self._fault
-            try:
+        with self._in_use() as connection:
+            return connection.execute(statement, values).fetchall()
+
+    @contextmanager
+    def _in_use(self) -> Iterator[sqlite3.Connection]:
+        """SQLite keeps threads apart. Under a lock of ours they would queue for the GIL in turn."""
+        try:
+            with self._idle:
+                # Every call looks here first, so none is paid for once a reply could not be kept.
+                if self._fault:
+                    raise self._fault
                 self._connection = self._connection or self._connect()
-                return self._connection.execute(statement, values).fetchone()
-            except (sqlite3.Error, OSError) as error:
-                self._fault = CacheError(
-                    f"Cannot use the cache of model calls, {self.path}: {error}. "
-                    "Check that its disk has room and that the file can be written."
-                )
-                raise self._fault from error
+                self._users += 1
+            try:
+                yield self._connection
+            finally:
+                with self._idle:
+                    self._users -= 1
+                    self._idle.notify_all()
+        except (sqlite3.Error, OSError) as error:
+            self._fault = CacheError(
+                f"Cannot use the cache of model calls, {self.path}: {error}. "
+                "Check that its disk has room and that the file can be written."
+            )
+            raise self._fault from error
 
     def _connect(self) -> sqlite3.Connection:
         if self.path:
             Path(self.path).parent.mkdir(parents=True, exist_ok=True)
         connection = sqlite3.connect(
-            self.path or ":memory:", check_same_thread=False, isolation_level=None
+            self.path or ":memory:",
+            check_same_thread=False,
+            isolation_level=None,
+            cached_statements=0,  # Python's cache of statements is not safe between threads.
         )
         # A committed write-ahead log survives a killed process without a sync for each call.
         connection.executescript(
