@@ -55,6 +55,20 @@ def test_it_resumes_and_a_larger_sample_holds_the_smaller(command, server):
     assert server.count == 2 * 8
 
 
+def test_the_two_parts_share_no_question_and_leave_none_out(command):
+    labelled()
+    rows = [json.loads(line) for line in Path("pairs.jsonl").read_text().splitlines()]
+    rows += [row | {"response_a": "Brief"} for row in rows]
+    Path("pairs.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    asked = {}
+    for part in ("tuning", "test"):
+        bench(command, "--method", "direct", "--part", part)
+        lines = Path("run/direct/verdicts.jsonl").read_text().splitlines()
+        asked[part] = [json.loads(line)["question"] for line in lines]
+    assert all(asked.values()) and not set(asked["tuning"]) & set(asked["test"])
+    assert len(asked["tuning"]) + len(asked["test"]) == 80
+
+
 @pytest.mark.parametrize(("label", "named"), [("maybe", "Could not read"), (None, "No pair has")])
 def test_labels_that_are_unreadable_or_absent_are_an_error(command, server, label, named):
     labelled(label=label)

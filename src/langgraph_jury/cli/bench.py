@@ -1,6 +1,5 @@
 """`langgraph-jury bench`."""
 
-import random
 import re
 import sys
 from pathlib import Path
@@ -14,7 +13,7 @@ from langgraph_jury.cli import methods, options
 from langgraph_jury.cli.console import Exit, note, print_json
 from langgraph_jury.cli.judge import ColumnMap, RunFolder
 from langgraph_jury.cli.stopping import stoppable
-from langgraph_jury.errors import InputError
+from langgraph_jury.errors import InputError, require_choice
 
 if TYPE_CHECKING:
     from langgraph_jury.bsm.shell import Graph
@@ -42,7 +41,13 @@ def bench(
     limit: Annotated[
         int | None, Option("--limit", metavar="N", min=1, help="Take a random sample of N pairs.")
     ] = None,
-    seed: Annotated[int, Option("--seed", min=0, help="Of the sample and the intervals.")] = 0,
+    part: Annotated[
+        str | None,
+        Option("--part", metavar="tuning|test", help="Use only this half of the questions."),
+    ] = None,
+    seed: Annotated[
+        int, Option("--seed", min=0, help="Of the halves, the sample and the intervals.")
+    ] = 0,
     column_map: ColumnMap = None,
     encoding: options.Encoding = "utf-8",
     spec: options.ModelSpec = None,
@@ -54,11 +59,14 @@ def bench(
     from langgraph_jury.cli.judge_files import default_folder
     from langgraph_jury.report.comparison import as_markdown
     from langgraph_jury.stats.comparison import compare
+    from langgraph_jury.stats.sampling import PARTS, part_of, shuffled
 
     columns = options.assignments("--map", column_map)
-    pairs = _labelled(files, columns, encoding)
-    # By id, so that a larger sample holds a smaller one and added rows disturb neither.
-    pairs.sort(key=lambda pair: random.Random(f"{seed} {pair.id}").random())
+    pairs = shuffled(_labelled(files, columns, encoding), seed)
+    if part:
+        require_choice("part", part, PARTS)
+        if not (pairs := [pair for pair in pairs if part_of(pair, seed) == part]):
+            raise InputError(f"No question fell in the {part} part. Add pairs, or change --seed.")
     model = options.model_from(spec, base_url, concurrency, model_options)
     shared = options.keywords("--set", settings) | ({"mode": mode} if mode else {})
     judges = {}
@@ -74,7 +82,7 @@ def bench(
         )
     rows, seconds = {}, {}
     for variant, judge in judges.items():
-        place = default_folder(judge, files, pairs, ["bench", columns, encoding, base_url])
+        place = default_folder(judge, files, pairs, ["bench", columns, encoding, base_url, part])
         if folder:
             place = folder.expanduser() / quote(variant, safe=",=")[:200]
         note(f"{variant}: run folder {place}")

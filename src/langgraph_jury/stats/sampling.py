@@ -3,11 +3,10 @@
 import json
 import random
 from collections.abc import Iterable
-from typing import Literal
 
 from langgraph_jury.records import Pair
 
-Part = Literal["tuning", "test"]
+PARTS = ("tuning", "test")
 
 
 def _draw(seed: int, key: object) -> float:
@@ -19,6 +18,6 @@ def shuffled(pairs: Iterable[Pair], seed: int) -> list[Pair]:
     return sorted(pairs, key=lambda pair: _draw(seed, pair.id))
 
 
-def part_of(pair: Pair, seed: int) -> Part:
+def part_of(pair: Pair, seed: int) -> str:
     """A coin for each question, so that it falls on one side whichever file it is in."""
-    return "tuning" if _draw(seed, json.dumps(pair.question, sort_keys=True)) < 0.5 else "test"
+    return PARTS[_draw(seed, json.dumps(pair.question, sort_keys=True)) >= 0.5]
