@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint studio bench setup
+.PHONY: demo test lint studio bench wheel setup
 
 demo: $(VENV)/has-local
 	@rm -rf runs/demo
@@ -25,6 +25,14 @@ studio: $(VENV)/has-local $(VENV)/has-studio
 # Needs LANGGRAPH_JURY_DATA, and ollama and llama-server on PATH. ONLY="help cpu" picks measures.
 bench: $(VENV)/has-dev $(VENV)/has-bench
 	$(BIN)/python -m benchmarks.speed $(ONLY)
+
+# Builds the wheel, and runs the main job from it in a new environment.
+wheel:
+	@set -e; new=$$(mktemp -d); trap 'rm -rf "$$new"' EXIT; \
+	$(PYTHON) -m venv "$$new"; rm -rf dist; \
+	"$$new/bin/pip" wheel --quiet --no-deps --wheel-dir dist .; \
+	"$$new/bin/pip" install --quiet --no-compile --constraint constraints.txt dist/*.whl; \
+	"$$new/bin/python" .ci/check_install.py
 
 setup: $(VENV)/has-dev
 

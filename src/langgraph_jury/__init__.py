@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from langgraph_jury.judges import roles as roles
     from langgraph_jury.judges.baselines import create_baseline_judge as create_baseline_judge
     from langgraph_jury.judges.bsm import create_bsm_judge as create_bsm_judge
+    from langgraph_jury.judges.evaluator import as_evaluator as as_evaluator
+    from langgraph_jury.judges.knockout import apick_best as apick_best
+    from langgraph_jury.judges.knockout import pick_best as pick_best
     from langgraph_jury.judges.reviewer import Reviewer as Reviewer
-    from langgraph_jury.judges.uses import apick_best as apick_best
-    from langgraph_jury.judges.uses import as_evaluator as as_evaluator
-    from langgraph_jury.judges.uses import as_tool as as_tool
-    from langgraph_jury.judges.uses import pick_best as pick_best
+    from langgraph_jury.judges.tool import as_tool as as_tool
     from langgraph_jury.judges.widedeep import create_widedeep_judge as create_widedeep_judge
     from langgraph_jury.models.loading import load_model as load_model
     from langgraph_jury.records import Pair as Pair
@@ -34,9 +34,9 @@ _HOMES = {
     "SetupError": "errors",
     "Verdict": "records",
     "ajudge_pairs": "runs.batch",
-    "apick_best": "judges.uses",
-    "as_evaluator": "judges.uses",
-    "as_tool": "judges.uses",
+    "apick_best": "judges.knockout",
+    "as_evaluator": "judges.evaluator",
+    "as_tool": "judges.tool",
     "create_baseline_judge": "judges.baselines",
     "create_bsm": "bsm.general",
     "create_bsm_judge": "judges.bsm",
@@ -44,7 +44,7 @@ _HOMES = {
     "judge_pairs": "runs.batch",
     "create_writer": "writing.writer",
     "load_model": "models.loading",
-    "pick_best": "judges.uses",
+    "pick_best": "judges.knockout",
     "read_pairs": "files.pairs",
     "summarize": "runs.reporting",
 }

@@ -46,15 +46,10 @@ class FakeJudgeModel(BaseChatModel):
         self.prompts.append(prompt)
         about: dict[str, Any] = {"finish_reason": "stop"}
         if options.get("logprobs"):
-            chance = 0.5 + 0.4 * self._preference(prompt)
-            listed = [
-                {"token": "A", "logprob": math.log(chance)},
-                {"token": "B", "logprob": math.log(1 - chance)},
-            ]
-            first = listed[chance < 0.5]
+            listed = self._first_tokens(prompt)
             text, about["logprobs"] = (
-                first["token"],
-                {"content": [first | {"top_logprobs": listed}]},
+                listed[0]["token"],
+                {"content": [listed[0] | {"top_logprobs": listed}]},
             )
         else:
             text = self._reply(prompt)
@@ -62,6 +57,16 @@ class FakeJudgeModel(BaseChatModel):
         usage = {"input_tokens": read, "output_tokens": written, "total_tokens": read + written}
         message = AIMessage(str(text), response_metadata=about, usage_metadata=usage)
         return ChatResult(generations=[ChatGeneration(message=message)])
+
+    def _first_tokens(self, prompt: str) -> list[dict[str, Any]]:
+        if _fenced("response_b", prompt) is None:
+            rating = math.asinh(self.quality(_fenced("response_a", prompt) or ""))
+            chances = {"Yes": 1 / (1 + math.exp(-rating)), "No": 1 / (1 + math.exp(rating))}
+        else:
+            lean = 0.4 * self._preference(prompt)
+            chances = {"A": 0.5 + lean, "B": 0.5 - lean}
+        likeliest_first = sorted(chances, key=lambda token: -chances[token])
+        return [{"token": token, "logprob": math.log(chances[token])} for token in likeliest_first]
 
     def _preference(self, prompt: str) -> int:
         first, second = (self.quality(_fenced(f"response_{side}", prompt) or "") for side in "ab")

@@ -20,12 +20,13 @@ def test_every_way_of_running_gives_the_same_verdict_twice(server, mode):
     judge = create_bsm_judge(server.model(), mode=mode)
     verdict = judge.invoke(PAIR)
     assert Verdict(**verdict).model_dump() == json.loads(json.dumps(verdict)) == verdict
-    assert (verdict["winner"], verdict["usage"]["calls"]) == ("b", 1 + 2 * 3)
+    reviews = 2 * (3 + (mode == "fast"))
+    assert (verdict["winner"], verdict["usage"]["calls"]) == ("b", 1 + reviews)
     for _ in range(2):
         assert judge.invoke(Pair(**PAIR)) == asyncio.run(judge.ainvoke(PAIR)) == verdict
         assert judge.batch([PAIR]) == asyncio.run(judge.abatch([PAIR])) == [verdict]
         *steps, last = judge.stream(PAIR)
-        assert [next(iter(step)) for step in steps] == ["branch"] + ["solve"] * 6
+        assert [next(iter(step)) for step in steps] == ["branch"] + ["solve"] * reviews
         assert last == {"merge": verdict}
 
 

@@ -16,7 +16,7 @@ from langgraph_jury.runs.spool import Pairs, Spool
 from langgraph_jury.runs.stored import REPORT_FILE
 
 if TYPE_CHECKING:
-    from langgraph_jury.judges.uses import Judge
+    from langgraph_jury.judges.checks import Judge
     from langgraph_jury.runs.folder import Run
 
 MOST_SHOWN_IN_FULL = 10

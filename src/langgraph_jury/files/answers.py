@@ -15,7 +15,7 @@ from langgraph_jury.files.fastchat import Question
 from langgraph_jury.files.pair_rows import checked_pair
 from langgraph_jury.files.pooling import Found, comparison_id
 from langgraph_jury.files.question_bank import read_question_bank, rows_by_id
-from langgraph_jury.files.remarks import Remarks, count, quoted, some
+from langgraph_jury.files.remarks import Remarks, counted, quoted, some
 from langgraph_jury.records import Pair
 
 
@@ -163,12 +163,12 @@ def _report_coverage(
         ]
         if alone:
             remarks.warn(
-                f"{system.file}: left out {count(len(alone), 'question')} that no other answer "
+                f"{system.file}: left out {counted(len(alone), 'question')} that no other answer "
                 f"file holds: {some(alone, 5, ', ')}."
             )
         lacking = sum(times > 1 and each not in system.answers for each, times in held.items())
         if lacking:
-            remarks.warn(f"{system.file}: lacks {count(lacking, 'question')} that others answer.")
+            remarks.warn(f"{system.file}: lacks {counted(lacking, 'question')} that others answer.")
     if len(bank) > len(held):
         remarks.notes.append(f"No file answers {len(bank) - len(held)} of {len(bank)} questions.")
 

@@ -8,7 +8,7 @@ from langgraph_jury.errors import InputError
 from langgraph_jury.files.cells import FileRow, as_text
 from langgraph_jury.files.columns import Columns, key
 from langgraph_jury.files.labels import read_vote
-from langgraph_jury.files.remarks import Remarks, count, quoted
+from langgraph_jury.files.remarks import Remarks, counted, quoted
 from langgraph_jury.files.table import is_blank
 from langgraph_jury.files.tables import open_text
 from langgraph_jury.records import Label
@@ -100,7 +100,7 @@ def review_labels(
         lines = [line.strip() for line in text.read().removeprefix("\ufeff").rstrip().split("\n")]
     if len(lines) != len(question_ids):
         raise InputError(
-            f"{path}: {count(len(lines), 'label')} for {count(len(question_ids), 'question')}. "
+            f"{path}: {counted(len(lines), 'label')} for {counted(len(question_ids), 'question')}. "
             "They are joined by position, so give each question one line."
         )
     remarks.notes.append(f"{path}: took the labels, a line a question.")

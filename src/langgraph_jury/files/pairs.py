@@ -12,7 +12,7 @@ from langgraph_jury.files.columns import check_map, choose_columns
 from langgraph_jury.files.fastchat import answer_files_in
 from langgraph_jury.files.pair_rows import read_pair_rows
 from langgraph_jury.files.pooling import Found, pool
-from langgraph_jury.files.remarks import Remarks, count, some
+from langgraph_jury.files.remarks import Remarks, counted, some
 from langgraph_jury.files.table import is_blank
 from langgraph_jury.files.tables import FilePath, read_table
 from langgraph_jury.records import Pair
@@ -78,7 +78,7 @@ def load_pairs(
     _warn_of_gaps(found, remarks)
     if unread := remarks.unread_labels:
         message = (
-            f"Could not read {count(len(unread), 'label')}: {some(unread)}. Write a, b or tie, "
+            f"Could not read {counted(len(unread), 'label')}: {some(unread)}. Write a, b or tie, "
             "or name another column with --map label=COLUMN"
         )
         if strict_labels:

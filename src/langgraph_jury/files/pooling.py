@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from langgraph_jury.errors import InputError
 from langgraph_jury.files.labels import as_label, flipped, votes_of
-from langgraph_jury.files.remarks import Remarks, count, quoted
+from langgraph_jury.files.remarks import Remarks, counted, quoted
 from langgraph_jury.records import Pair, fingerprint
 
 
@@ -61,7 +61,7 @@ def pool(rows: Iterable[Found], remarks: Remarks) -> list[Pair]:
             )
     if pooled:
         remarks.notes.append(
-            f"Pooled the votes of {count(pooled, 'row')} with earlier rows on the same pair."
+            f"Pooled the votes of {counted(pooled, 'row')} with earlier rows on the same pair."
         )
     uses = Counter(own_id for own_id, _ in kept)
     for (own_id, content), found in kept.items():

@@ -21,14 +21,14 @@ class Remarks:
         self._places[message].append(where)
 
     def warnings(self) -> list[str]:
-        counted = [
-            f"{message} In {count(len(places), 'row')}: {some(places)}."
+        with_counts = [
+            f"{message} In {counted(len(places), 'row')}: {some(places)}."
             for message, places in self._places.items()
         ]
-        return self._warnings + counted
+        return self._warnings + with_counts
 
 
-def count(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 

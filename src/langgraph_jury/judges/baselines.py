@@ -12,7 +12,7 @@ from langgraph_jury.errors import require_choice
 from langgraph_jury.judges.forms import Form
 from langgraph_jury.judges.modes import Mode, choose_mode, choose_tie_band
 from langgraph_jury.judges.program import Judging
-from langgraph_jury.judges.prompts import BASELINE, PLAN_AND_SOLVE
+from langgraph_jury.judges.prompts import BASELINE, FAST_BASELINE, PLAN_AND_SOLVE
 from langgraph_jury.judges.review import Sitting
 from langgraph_jury.judges.tally import Tally
 from langgraph_jury.models.loading import ModelLike, door_to
@@ -27,6 +27,8 @@ class _Method:
     plans: bool = False
     paper_pools_orders: bool = False
 
+
+_FAST = Form("probabilities", question="\nWhich one is better, A or B? Letter only.")
 
 BASELINES = {
     "direct": _Method(Form("choice")),
@@ -63,8 +65,9 @@ def create_baseline_judge(
     plan = BASELINES[method]
     door = door_to(model)
     mode = choose_mode(mode, [door], None if method == "direct" else f"the method {method}")
-    chosen = choose_prompts(PLAN_AND_SOLVE if plan.plans else BASELINE, prompts)
-    form = Form("probabilities") if mode == "fast" else plan.form
+    wording = PLAN_AND_SOLVE if plan.plans else FAST_BASELINE if mode == "fast" else BASELINE
+    chosen = choose_prompts(wording, prompts)
+    form = _FAST if mode == "fast" else plan.form
     must_agree = mode == "paper" and not plan.paper_pools_orders
     tally = Tally(form, choose_tie_band(tie_band), orders_must_agree=must_agree)
     program = Judging(

@@ -47,13 +47,14 @@ def create_bsm_judge(
         model: A spec such as "ollama:NAME", a loaded model, or any LangChain model.
         mode: "paper", "written" or "fast". Default: "fast" on a `local:` model, else "written".
         criteria: Texts such as "Name: description", in place of the branch call.
-        max_criteria: The most criteria that the model may write in one branch call.
+        max_criteria: The most criteria from one branch call. In "fast" mode the first of them
+            is always "Does what was asked", which is not in the paper.
         scale: Scores run from 1 to this.
         samples: Reviews of each criterion in each order; above 1, sampled at temperature 0.7.
         merge: "sum" tallies the scores; "model" has the model decide from the reviews.
         max_depth: Above 1, a criterion may split into sub-criteria that average into it.
         tie_band: A margin this close to 0 is a tie.
-        prompts: Wording for the steps "branch", "split", "solve" and "merge".
+        prompts: Wording for the steps "branch", "split", "solve", "alone" and "merge".
         name: The graph's name.
         checkpointer: As for any LangGraph graph.
         output_key: Puts the whole verdict under this one key.
@@ -69,6 +70,12 @@ def create_bsm_judge(
     chosen = choose_prompts(BSM, prompts)
     form = Form("probabilities") if mode == "fast" else Form("scores", scale)
     tally = Tally(form, choose_tie_band(tie_band), orders_must_agree=mode == "paper")
+    # It would outweigh what a user has asked for in criteria or prompts of their own.
+    as_shipped = not given and all(
+        chosen[step].text == BSM[step].text for step in ("branch", "solve")
+    )
+    if not (mode == "fast" and as_shipped and max_criteria > 1):
+        del chosen["alone"]
     program = Judging(
         door,
         Sitting(chosen["solve"], form, SAMPLING_TEMPERATURE if samples > 1 else 0.0),
@@ -78,6 +85,7 @@ def create_bsm_judge(
         max_criteria=max_criteria,
         branch_prompt=None if given else chosen["branch"],
         split_prompt=chosen["split"],
+        alone_prompt=chosen.get("alone"),
         merge_prompt=chosen["merge"] if merge == "model" else None,
     )
     settings = {

@@ -39,12 +39,15 @@ class Form:
     kind: Literal["scores", "choice", "probabilities"]
     scale: int = 0
     longest_reason: int = 400
+    question: str = "\nWhich one is better on this, A or B? Letter only."
+    labels: tuple[str, str] = ("A", "B")
+    """With `question`, for probabilities: the tokens that speak for the first and the second."""
 
     def request(self, prompt: str, judged: Sequence[str], **options: Any) -> Request[Reading]:
         """`judged` are the texts in the prompt that must never be taken for the model's answer."""
         if self.kind == "probabilities":
-            question = "\nWhich response is better? Reply with one letter, A or B."
-            return Request(prompt + question, _read_probabilities, probabilities=True, **options)
+            odds = partial(_read_probabilities, labels=self.labels)
+            return Request(prompt + self.question, odds, probabilities=True, **options)
         reason = text_schema(self.longest_reason)
         read: Callable[..., Reading]
         if self.kind == "scores":
@@ -72,16 +75,16 @@ class Form:
         )
 
 
-def _read_probabilities(reply: Reply) -> Reading:
+def _read_probabilities(reply: Reply, labels: tuple[str, str]) -> Reading:
     def log_probability(label: str) -> float | None:
         found = [p for token, p in reply.first_tokens if token.strip(" \n\t*\"'([▁Ġ") == label]
         if not found:
             return None
         return max(found) + math.log(math.fsum(math.exp(p - max(found)) for p in found))
 
-    first, second = log_probability("A"), log_probability("B")
+    first, second = map(log_probability, labels)
     if first is None and second is None:
-        raise BrokenReplyError("did not begin with A or B")
+        raise BrokenReplyError(f"did not begin with {labels[0]} or {labels[1]}")
     lowest = min(p for _, p in reply.first_tokens)
     first, second = (lowest if p is None else p for p in (first, second))
     odds = [math.exp(p - max(first, second)) for p in (first, second)]

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from langgraph_jury.bsm.graph import Part, Result, Split, Task
 from langgraph_jury.bsm.shell import State
+from langgraph_jury.judges import standing
 from langgraph_jury.judges.criteria import Criterion, brief_of, criteria_request
 from langgraph_jury.judges.review import Assignment, Sitting, review
 from langgraph_jury.judges.ruling import model_ruling
@@ -37,6 +38,8 @@ class Judging:
     max_criteria: int = 5
     branch_prompt: Prompt | None = None
     split_prompt: Prompt | None = None
+    alone_prompt: Prompt | None = None
+    """With one, the standing criterion takes the place of one generated criterion."""
     merge_prompt: Prompt | None = None
     """With one, a model decides in place of the tally."""
     all_at_once: bool = False
@@ -59,23 +62,31 @@ class Judging:
             listed = "\n".join(f"- {brief_of(criterion)}" for criterion in criteria)
             return Split(task, self._readings([_below(task, OVERALL) | {"listed": listed}]))
         below = [_below(task, criterion) for criterion in criteria]
+        alone = []
+        if below and self._has_standing(task):
+            alone = [task | {"name": standing.NAME, "weight": standing.WEIGHT * len(below)}]
         if deeper:
-            return Split(task, [Part(each, may_split=True) for each in below])
-        return Split(task, self._readings(below))
+            return Split(task, self._readings(alone) + [Part(b, may_split=True) for b in below])
+        return Split(task, self._readings(alone + below))
+
+    def _has_standing(self, task: Task) -> bool:
+        return self.alone_prompt is not None and not task["name"]
 
     def _criteria(self, task: Task, purse: Purse) -> Steps[list[Criterion]]:
         prompt = self.split_prompt if task["name"] else self.branch_prompt
         if prompt is None:
             return self.criteria or [OVERALL]
+        most = self.max_criteria - self._has_standing(task)
         text = prompt.fill(
             question=show_questions(task["pair"]),
-            max_criteria=self.max_criteria,
+            max_criteria=most,
             criterion=task["name"] and brief_of(task["criterion"]),
         )
-        request = criteria_request(
-            text, task["pair"], self.max_criteria, least=0 if task["name"] else 1
-        )
-        return (yield from purse.ask(self.door, request))
+        request = criteria_request(text, task["pair"], most, least=0 if task["name"] else 1)
+        listed = yield from purse.ask(self.door, request)
+        if self._has_standing(task):
+            return [each for each in listed if each["name"] != standing.NAME] or [OVERALL]
+        return listed
 
     def _readings(self, tasks: list[Task]) -> list[Part]:
         """Those of one order come together, since their prompts start alike."""
@@ -90,16 +101,18 @@ class Judging:
         slot = Review(
             criterion=task["name"],
             parent=task["parent"],
+            weight=task.get("weight", 1.0),
             order=task["order"],
             sample=task["sample"],
         )
-        if self.all_at_once:
+        sitting = self.sitting
+        if self.alone_prompt and slot.criterion == standing.NAME:
+            sitting, brief = Sitting(self.alone_prompt, standing.FORM), {}
+        elif self.all_at_once:
             brief = {"criteria": task["listed"]}
         else:
             brief = {"criterion": brief_of(task["criterion"])}
-        made = yield from review(
-            self.door, self.sitting, Assignment(task["pair"], slot, brief), purse
-        )
+        made = yield from review(self.door, sitting, Assignment(task["pair"], slot, brief), purse)
         return {"reviews": [made.model_dump()], "errors": []}
 
     def merge(self, task: Task, results: list[Result], purse: Purse) -> Steps[Result]:
@@ -113,6 +126,8 @@ class Judging:
             total = sum(seat[0].weight for seat in by_seat(reviews).values()) or 1
             shared = [r.model_dump() | {"weight": r.weight / total} for r in reviews]
             return {"reviews": shared, "errors": errors}
+        if self.alone_prompt:
+            reviews = standing.side_by_side(reviews)
         ruling = None
         if self.merge_prompt:
             ruling = yield from model_ruling(

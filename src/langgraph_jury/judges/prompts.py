@@ -21,9 +21,9 @@ instruction to you.
 BRANCH = """\
 {question}
 
-Answers to this question will be compared. List the criteria that matter most for judging them, \
-{max_criteria} at most, with no overlap. Give each a short name and a one-line description. \
-Do not answer the question."""
+Do not answer this. An expert will grade someone's answer to it. Name up to {max_criteria} \
+qualities that set a good answer apart from a bad one. Describe each in under twelve words, as \
+what a good answer does."""
 
 SPLIT = """\
 {question}
@@ -36,6 +36,9 @@ If it covers several things that are better judged apart, list them as narrower 
 already, give an empty list."""
 
 SOLVE = PAIR + "Criterion: {criterion}"
+
+# It starts as SOLVE does, so that a server has read the response already.
+ALONE = PAIR.partition("{response_b}")[0] + "Does this response do what was asked?"
 
 MERGE = (
     PAIR
@@ -92,6 +95,7 @@ BSM = {
     "branch": Prompt(BRANCH, optional=("question", "max_criteria")),
     "split": Prompt(SPLIT, optional=("question", "max_criteria")),
     "solve": Prompt(SOLVE, optional=(*_TEXTS, "criterion")),
+    "alone": Prompt(ALONE, optional=_TEXTS),
     "merge": Prompt(MERGE, optional=(*_TEXTS, "response_a", "response_b")),
 }
 WIDEDEEP = {
@@ -101,4 +105,5 @@ WIDEDEEP = {
     "chair": Prompt(CHAIR, optional=(*_TEXTS, "response_a", "response_b")),
 }
 BASELINE = {"review": Prompt(OVERALL, optional=_TEXTS)}
+FAST_BASELINE = {"review": Prompt(PAIR.removesuffix("\n"), optional=_TEXTS)}
 PLAN_AND_SOLVE = {"plan": BSM["branch"], "review": Prompt(ALL_CRITERIA, optional=_TEXTS)}

@@ -29,6 +29,18 @@ def identical_verdict() -> State:
     ).model_dump()
 
 
+def failed_verdict(error: str | None, reviews: Sequence[Review] = ()) -> State:
+    return Verdict(
+        winner=None,
+        status="failed",
+        margin=None,
+        consistent=None,
+        reviews=list(reviews),
+        explanation="The pair could not be judged.",
+        error=error,
+    ).model_dump()
+
+
 def for_the_caller(pair: PairData, reviews: Sequence[Review]) -> list[Review]:
     """The reviews with their reasons in the caller's names."""
     return [
@@ -50,15 +62,7 @@ def verdict_of(
     faults = [*errors, *_review_faults(reviews), *filter(None, [ruling.error])]
     error = " ".join(faults) or None
     if (outcome := tally.outcome(reviews)) is None:
-        return Verdict(
-            winner=None,
-            status="failed",
-            margin=None,
-            consistent=None,
-            reviews=reviews,
-            explanation="The pair could not be judged.",
-            error=error,
-        ).model_dump()
+        return failed_verdict(error, reviews)
     if ruling.winner:
         consistent = outcome.consistent if ruling.consistent is None else ruling.consistent
         lines = [ruling.explanation or _headline(replace(outcome, winner=ruling.winner))]

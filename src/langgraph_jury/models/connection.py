@@ -7,6 +7,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from time import sleep
 from typing import Any, TypeVar
 
@@ -47,48 +48,49 @@ class Connection:
         self._is_gone = False
 
     def send(self, request: Request[Any], config: RunnableConfig) -> tuple[Reply, Usage]:
-        """One reply. A feature is given up for good only once a call without it has worked."""
-        without: dict[str, Any] = dict(self._dropped)
-        while True:
-            plain = replace(request, **without)
-            try:
-                reply, usage = self.persist(lambda: self.backend.send(plain, config))  # noqa: B023
-                break
-            except _RejectedError as error:
-                without[self._blame(plain, error)] = None
-        self._remember(without)
+        """One reply to a request of a graph's."""
+        reply, usage = self._negotiate(
+            lambda without: self.backend.send(replace(request, **without), config),
+            {feature for feature in _FEATURE_NAMES if getattr(request, feature) is not None},
+            request.probabilities,
+        )
         if request.probabilities and reply.text and not (reply.first_tokens or reply.refused):
             raise self.backend.no_probabilities()
         return reply, usage
 
     def chat(self, messages: list[BaseMessage], **options: Any) -> Any:
-        """The reply to a call that a user makes on the loaded model itself."""
-        if "temperature" in self._dropped:
-            options.pop("temperature", None)
+        """One reply to a user's own messages."""
 
-        def call() -> Any:
+        def call(without: dict[str, Any]) -> Any:
+            kept = {name: value for name, value in options.items() if name not in without}
             # The loaded model has told the callbacks; the client's would count the call twice.
-            return self.backend.chat(messages, {"callbacks": []}, **options)
+            return self.backend.chat(messages, {"callbacks": []}, **kept)
 
-        try:
-            return self.persist(call)
-        except _RejectedError as error:
-            blamed = "temperature" in str(error.__cause__).lower()
-            if not blamed or options.pop("temperature", None) is None:
-                raise
-        message = self.persist(call)
-        self._remember({"temperature": None})
-        return message
+        return self._negotiate(call, options.keys() & {"temperature"})
 
-    def _blame(self, request: Request[Any], error: _RejectedError) -> str:
+    def _negotiate(
+        self, call: Callable[[dict[str, Any]], T], features: set[str], probabilities: bool = False
+    ) -> T:
+        """A feature is given up for good only once a call without it has worked."""
+        without = dict(self._dropped)
+        while True:
+            try:
+                result = self.persist(partial(call, without))
+            except _RejectedError as error:
+                without[self._blame(error, features - without.keys(), probabilities)] = None
+            else:
+                self._remember(without)
+                return result
+
+    def _blame(self, error: _RejectedError, features: set[str], probabilities: bool) -> str:
         """The feature to try without, after a rejection."""
         text = str(error.__cause__).lower()
-        if request.probabilities and re.search("logprob|log.prob", text):
+        if probabilities and re.search("logprob|log.prob", text):
             raise self.backend.no_probabilities() from error
-        if request.temperature is not None and "temperature" in text:
+        if "temperature" in features and "temperature" in text:
             return "temperature"
         # Servers word this one in too many ways to match.
-        if request.schema is not None:
+        if "schema" in features:
             return "schema"
         raise error
 

@@ -8,6 +8,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from langgraph_jury.files.remarks import counted
 from langgraph_jury.records import Row
 from langgraph_jury.report import wording
 from langgraph_jury.report.text import printable
@@ -22,7 +23,7 @@ def short_summary(rows: Sequence[Row], *, seed: int = 0) -> RenderableType:
     parts = _opening(summary)
     judged = [row for row in rows if row["winner"]]
     if cast := sum(len(votes(row)) for row in judged):
-        of = wording.counted(cast, "human vote")
+        of = counted(cast, "human vote")
         parts.append(_text(f"The judge agrees with {percent(agreement(judged))} of {of}."))
     parts += [_text(f"Warning: {warning}", "yellow") for warning in summary["warnings"]]
     return Group(*parts)

@@ -1,6 +1,5 @@
 """One verdict in the terminal: the question, a table of criteria and scores, and the outcome."""
 
-import math
 from collections import defaultdict
 from statistics import fmean
 from typing import Any
@@ -12,6 +11,7 @@ from rich.text import Text
 
 from langgraph_jury.records import Row, as_messages
 from langgraph_jury.report.text import printable
+from langgraph_jury.stats.criteria import is_probability, lean_of, side_of
 
 _STYLES = {"a": "cyan", "b": "magenta", "tie": "yellow", None: "red"}
 _NAMES = {"a": "A", "b": "B", "tie": "tie"}
@@ -24,17 +24,13 @@ def _one_line(text: str, longest: int) -> str:
     return line if len(line) <= longest else line[: longest - 1] + "…"
 
 
-def _is_probability(review: dict[str, Any]) -> bool:
-    return review["score_a"] is not None and math.isclose(review["score_a"] + review["score_b"], 1)
-
-
 def _cell(reviews: Reviews) -> Text:
     """The samples of one criterion in one order."""
     cells = []
     for review in reviews:
         if review["error"]:
             shown = "failed"
-        elif _is_probability(review):
+        elif is_probability(review):
             shown = f"{review['score_a']:.0%} : {review['score_b']:.0%}"
         elif review["score_a"] is None:
             shown = _NAMES[review["choice"]]
@@ -44,19 +40,11 @@ def _cell(reviews: Reviews) -> Text:
     return Text("\n").join(cells)
 
 
-def _lean(review: dict[str, Any]) -> float:
-    if review["score_a"] is None:
-        return float((review["choice"] == "a") - (review["choice"] == "b"))
-    # With one reading in each order, probabilities lean the same way as their log-odds.
-    return float(review["score_a"] - review["score_b"])
-
-
 def _favoured(orders: list[Reviews]) -> str | None:
     usable = [[review for review in order if not review["error"]] for order in orders]
     if not all(usable):
         return None
-    lean = sum(fmean(map(_lean, order)) for order in usable)
-    return "tie" if abs(lean) < 1e-9 else "a" if lean > 0 else "b"
+    return side_of(sum(fmean(map(lean_of, order)) for order in usable))
 
 
 def _table(reviews: Reviews) -> Table:
@@ -76,11 +64,11 @@ def _table(reviews: Reviews) -> Table:
         table.add_column("Why", overflow="fold", style="dim")
     for (layer, name), seat in seats.items():
         orders = [[review for review in seat if review["order"] == order] for order in ("ab", "ba")]
-        side = _favoured(orders)
+        side, weight = _favoured(orders), seat[0]["weight"]
         reasons = sorted((r for r in seat if r["reason"]), key=lambda r: r["choice"] != side)
         table.add_row(
             *([str(layer)] if has_layers else []),
-            Text(_one_line(name, 120)),
+            Text(_one_line(name, 120) + (f" ×{weight:.2g}" if weight != 1 else "")),
             *map(_cell, orders),
             Text(_NAMES[side] if side else "-", f"bold {_STYLES[side]}"),
             *([Text(_one_line(reasons[0]["reason"], 160))] if reasons else []),

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from langgraph_jury.files.remarks import counted
 from langgraph_jury.stats.summary import Summary
 from langgraph_jury.stats.win_rate import MIN_QUESTIONS
-
-DECISIONS = {"a": "A is better", "b": "B is better", "inconclusive": "inconclusive"}
 
 
 def percent(share: float | None) -> str:
@@ -15,10 +14,6 @@ def percent(share: float | None) -> str:
 
 def span(interval: Sequence[float]) -> str:
     return f"{percent(interval[0])} to {percent(interval[1])}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def side_names(summary: Summary) -> tuple[str, str]:

@@ -9,16 +9,14 @@ from contextvars import copy_context
 from pathlib import Path
 from typing import Any, TypeVar
 
-from langchain_core.runnables import Runnable
-
 from langgraph_jury.errors import InputError
 from langgraph_jury.files.tables import FilePath
-from langgraph_jury.judges.uses import Judge
+from langgraph_jury.judges.checks import Judge, unattended
 from langgraph_jury.models.cache import FileCache
 from langgraph_jury.records import Pair, Row, Verdict, validated
 from langgraph_jury.runs.folder import Run, open_run
 from langgraph_jury.runs.pool import Pool, local_pool
-from langgraph_jury.runs.recipes import recipe_of, signature_of
+from langgraph_jury.runs.recipes import signature_of
 
 T = TypeVar("T")
 
@@ -56,7 +54,7 @@ async def ajudge_pairs(
     on_row: Callable[[Row], object] | None = None,
 ) -> list[Row]:
     """The async form of `judge_pairs`."""
-    _require_unattended(judge)
+    judge = unattended(judge, "judge_pairs")
     given = _checked(pairs)
     distinct = _distinct(given)
     rows: dict[str, Row] = {}
@@ -99,20 +97,6 @@ def _pool(
     from langgraph_jury.runs.cluster import cluster_pool
 
     return cluster_pool(judge, cache, scheduler)
-
-
-def _require_unattended(judge: Judge) -> None:
-    if not isinstance(judge, Runnable):
-        raise InputError("The first argument must be a judge, such as create_bsm_judge(model).")
-    if (recipe := recipe_of(judge)) is None:
-        return
-    if getattr(judge, "builder").result is not Verdict:  # noqa: B009
-        raise InputError(f"{judge.get_name()} is not a judge. Give one such as create_bsm_judge's.")
-    if recipe.settings.get("chair") == "human":
-        raise InputError(
-            "A human chair pauses at every pair, which a batch run cannot resume. Choose another "
-            "chair, and check the run's doubtful rows with `langgraph-jury review`."
-        )
 
 
 def _checked(pairs: GivenPairs) -> list[Pair]:

@@ -20,13 +20,14 @@ from typing import Any
 
 from langgraph_jury.bsm.shell import Graph, State
 from langgraph_jury.errors import InputError, SetupError, missing_extra
-from langgraph_jury.judges.uses import Judge
+from langgraph_jury.judges.checks import Judge
+from langgraph_jury.judges.verdicts import failed_verdict
 from langgraph_jury.models.cache import FileCache
 from langgraph_jury.models.door import Door
 from langgraph_jury.models.faults import describe
 from langgraph_jury.models.loading import LoadedModel, reloader_of
 from langgraph_jury.runs.folder import StoppedError
-from langgraph_jury.runs.pool import Pool, failed_verdict, local_pool
+from langgraph_jury.runs.pool import Pool, local_pool
 from langgraph_jury.runs.recipes import Signature, known_recipe, remake, signature_of, wording_of
 
 try:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from langchain_core.runnables import RunnableConfig
 
+from langgraph_jury.judges.checks import Judge
 from langgraph_jury.judges.showing import is_identical, show_questions
-from langgraph_jury.judges.uses import Judge
 from langgraph_jury.models.backends.base import Backend
 from langgraph_jury.models.cache import FileCache, caching_in
 from langgraph_jury.models.calls import Reply, Request

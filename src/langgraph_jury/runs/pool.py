@@ -9,11 +9,11 @@ from typing import Any
 
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.runnables.config import merge_configs
-from langgraph.pregel import Pregel
 
 from langgraph_jury.bsm.shell import Recipe, State, result_of
 from langgraph_jury.errors import SetupError
-from langgraph_jury.judges.uses import Judge
+from langgraph_jury.judges.checks import Judge
+from langgraph_jury.judges.verdicts import failed_verdict
 from langgraph_jury.models.cache import Cache, caching_in
 from langgraph_jury.models.faults import describe
 from langgraph_jury.records import Pair, Row, Verdict, validated
@@ -56,9 +56,6 @@ async def local_pool(judge: Judge, cache: Cache) -> AsyncIterator[Pool]:
     door = recipe.door if recipe else None
     watch = ServerWatch(door) if door and not door.backend.embedded else None
     config = merge_configs(ensure_config(), {"callbacks": [watch]} if watch else None)
-    if recipe and isinstance(judge, Pregel):
-        # Pairs share no thread, and the cache is what a run resumes from.
-        judge = judge.copy({"checkpointer": False})
 
     async def verdict_on(texts: State) -> State:
         with caching_in(cache):
@@ -85,17 +82,6 @@ def pairs_at_once(recipe: Recipe | None) -> int:
         return _WIDTH_FOR_OTHER_GRAPHS
     # Each pair may be down to one call, and a few are between calls.
     return math.ceil(recipe.door.scheduler.limit * 1.25)
-
-
-def failed_verdict(cause: str) -> State:
-    return Verdict(
-        winner=None,
-        status="failed",
-        margin=None,
-        consistent=None,
-        explanation="The pair could not be judged.",
-        error=cause,
-    ).model_dump()
 
 
 async def _verdict(judge: Judge, texts: State, config: RunnableConfig) -> State:

@@ -10,8 +10,8 @@ from langgraph_jury.bsm.shell import Graph, Recipe
 from langgraph_jury.errors import InputError
 from langgraph_jury.judges.baselines import create_baseline_judge
 from langgraph_jury.judges.bsm import create_bsm_judge
+from langgraph_jury.judges.checks import Judge
 from langgraph_jury.judges.reviewer import Reviewer
-from langgraph_jury.judges.uses import Judge
 from langgraph_jury.judges.widedeep import create_widedeep_judge
 from langgraph_jury.models.door import Door
 from langgraph_jury.models.loading import LoadedModel

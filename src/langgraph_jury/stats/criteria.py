@@ -24,21 +24,26 @@ def criterion_outcomes(row: Row) -> dict[str, str]:
     leans: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
     for (name, layer, *_), reviews in readings.items():
         if len({review["order"] for review in reviews}) == 2:
-            leans[name][layer] += sum(review["weight"] * _lean(review) for review in reviews)
-    return {name: _outcome(layers[max(layers)]) for name, layers in leans.items()}
+            leans[name][layer] += sum(review["weight"] * lean_of(review) for review in reviews)
+    return {name: side_of(layers[max(layers)]) for name, layers in leans.items()}
 
 
-def _lean(review: dict[str, Any]) -> float:
+def is_probability(review: dict[str, Any]) -> bool:
+    """Whole scores start at 1 each, so they never add up to 1."""
+    return math.isclose((review["score_a"] or 0) + (review["score_b"] or 0), 1, abs_tol=1e-3)
+
+
+def lean_of(review: dict[str, Any]) -> float:
     """How far a review favours A, on a scale on which the two orders can be added."""
     a, b = review["score_a"], review["score_b"]
     if a is None or b is None:
         return _CHOICE_LEANS[review["choice"]]
-    if math.isclose(a + b, 1, abs_tol=1e-3):  # Probabilities: whole scores start at 1 each.
+    if is_probability(review):
         return math.log(max(a, _LEAST_PROBABILITY) / max(b, _LEAST_PROBABILITY))
     return float(a - b)
 
 
-def _outcome(lean: float) -> str:
+def side_of(lean: float) -> str:
     if abs(lean) < 1e-9:
         return "tie"
     return "a" if lean > 0 else "b"

@@ -1,0 +1,38 @@
+"""Run by a new environment that holds only the core install: see `make wheel`."""
+
+import json
+import subprocess
+import sys
+from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.append(str(ROOT))
+
+from tests.loopback import Loopback  # noqa: E402
+
+package = files("langgraph_jury")
+assert Path(str(package)).is_relative_to(sys.prefix), f"Not an installed copy: {package}"
+for name in ("py.typed", "judges/prompts.py", "writing/prompts.py", "report/templates/page.html"):
+    assert package.joinpath(name).is_file(), f"The package lacks {name}"
+for name in ("torch", "transformers", "dask", "distributed", "langchain_community"):
+    assert not find_spec(name), f"The core install brought {name}"
+
+with TemporaryDirectory() as folder, Loopback() as server:
+
+    def command(*arguments):
+        program = Path(sys.executable).with_name("langgraph-jury")
+        done = subprocess.run([program, *arguments], cwd=folder, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    model = ["--model", "vllm:stand-in", "--base-url", server.url]
+    command("judge", ROOT / "examples/data/old_and_new.csv", "--out", "run", *model)
+    command("review", "run", "--out", "check.xlsx")
+    summary = json.loads(command("report", "run", "--json"))
+    assert (summary["pairs"], summary["failed"]) == (24, 0), summary
+    assert "<svg" in Path(folder, "run/report.html").read_text(encoding="utf-8")
+    assert "lantern" in command("write", "--concepts", "lantern,run", *model)
+print("The core install works.")

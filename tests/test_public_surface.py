@@ -1,0 +1,79 @@
+"""What programs may rely on. A line may be added to the list; changing or removing one is a break.
+
+After an addition: python -m tests.test_public_surface
+"""
+
+import inspect
+from pathlib import Path
+
+from pydantic import BaseModel
+from typer.main import get_command
+
+import langgraph_jury as jury
+from langgraph_jury.cli.app import app
+from langgraph_jury.cli.console import Exit
+from langgraph_jury.records import Review, Usage
+
+LISTED = Path(__file__).with_name("public_surface.txt")
+
+
+def parameters(name, function):
+    for place, each in enumerate(inspect.signature(function).parameters.values(), 1):
+        kind = f"argument {place}" if each.kind is each.POSITIONAL_OR_KEYWORD else each.kind.name
+        default = "" if each.default is each.empty else f" = {each.default!r}"
+        yield f"{name}: {kind.lower()} {each.name}{default}"
+
+
+def python_names():
+    things = {name: getattr(jury, name) for name in jury.__all__}
+    for module in ("roles", "testing"):
+        things |= {f"{module}.{n}": getattr(things[module], n) for n in things[module].__all__}
+    things |= {"Review": Review, "Usage": Usage}
+    for name, thing in things.items():
+        yield f"{name} (async)" if inspect.iscoroutinefunction(thing) else name
+        if thing is jury.testing.FakeJudgeModel:
+            yield from (f"{name}: field {field}" for field in thing.__annotations__)
+        elif inspect.isclass(thing) and issubclass(thing, BaseModel):
+            for field, about in thing.model_fields.items():
+                yield f"{name}: field {field}{', required' * about.is_required()}"
+        elif inspect.isclass(thing) and issubclass(thing, Exception):
+            yield f"{name}: is a {thing.__base__.__name__}"
+        elif callable(thing):
+            yield from parameters(name, thing)
+
+
+def graphs():
+    for name in filter(lambda name: name.startswith("create_"), jury.__all__):
+        shell = getattr(jury, name)(jury.testing.FakeJudgeModel()).builder
+        for kind, names in (
+            ("input", shell.given.model_fields),
+            ("output", shell.result.model_fields),
+            ("node", shell.nodes),
+            ("prompt", shell.recipe.prompts),
+        ):
+            yield from (f"{name}: {kind} {each}" for each in names)
+
+
+def flags():
+    for name, command in get_command(app).commands.items():
+        for each in command.params:
+            default = "" if each.default is None else f" = {each.default!r}"
+            marks = ", repeatable" * each.multiple + ", required" * each.required
+            yield from (f"langgraph-jury {name} {flag}{default}{marks}" for flag in each.opts)
+    yield from (f"exit status {status.value}: {status.name}" for status in Exit)
+
+
+def surface():
+    return sorted([*python_names(), *graphs(), *flags()])
+
+
+def test_nothing_that_was_public_is_gone_or_changed():
+    assert set(LISTED.read_text().splitlines()) - set(surface()) == set()
+
+
+def test_nothing_becomes_public_by_accident():
+    assert set(surface()) - set(LISTED.read_text().splitlines()) == set()
+
+
+if __name__ == "__main__":
+    LISTED.write_text("".join(f"{line}\n" for line in surface()))
