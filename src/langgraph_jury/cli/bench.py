@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def bench(
-    files: Annotated[list[str], Argument(metavar="FILE...", help="Pairs with people's labels.")],
+    files: Annotated[list[str], Argument(metavar="FILE", help="Pairs with people's labels.")],
     variants: Annotated[
         list[str],
         Option(
@@ -46,7 +46,10 @@ def bench(
         Option("--part", metavar="tuning|test", help="Use only this half of the questions."),
     ] = None,
     seed: Annotated[
-        int, Option("--seed", min=0, help="Of the halves, the sample and the intervals.")
+        int,
+        Option(
+            "--seed", metavar="N", min=0, help="Seeds the halves, the sample and the intervals."
+        ),
     ] = 0,
     column_map: ColumnMap = None,
     encoding: options.Encoding = "utf-8",

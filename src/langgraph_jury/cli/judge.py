@@ -24,16 +24,20 @@ Files = Annotated[
     Argument(metavar="FILE", help="Pairs, or two or more answer files. - is standard input."),
 ]
 Question = Annotated[
-    str | None, Option("-q", "--question", help="One question.", rich_help_panel=_ONE)
+    str | None,
+    Option("-q", "--question", metavar="TEXT", help="One question.", rich_help_panel=_ONE),
 ]
 ResponseA = Annotated[
-    str | None, Option("-a", "--response-a", help="Its baseline.", rich_help_panel=_ONE)
+    str | None,
+    Option("-a", "--response-a", metavar="TEXT", help="Its baseline.", rich_help_panel=_ONE),
 ]
 ResponseB = Annotated[
-    str | None, Option("-b", "--response-b", help="Its candidate.", rich_help_panel=_ONE)
+    str | None,
+    Option("-b", "--response-b", metavar="TEXT", help="Its candidate.", rich_help_panel=_ONE),
 ]
 Reference = Annotated[
-    str | None, Option("--reference", help="Its correct answer.", rich_help_panel=_ONE)
+    str | None,
+    Option("--reference", metavar="TEXT", help="Its correct answer.", rich_help_panel=_ONE),
 ]
 RunFolder = Annotated[
     Path | None,
@@ -59,7 +63,9 @@ ColumnMap = Annotated[
 ]
 DryRun = Annotated[
     bool,
-    Option("--dry-run", help="Estimate calls and tokens, and stop.", rich_help_panel=_FILES),
+    Option(
+        "--dry-run", metavar="", help="Estimate calls and tokens, and stop.", rich_help_panel=_FILES
+    ),
 ]
 Scheduler = Annotated[
     str | None,

@@ -33,7 +33,13 @@ BaseUrl = Annotated[
 ]
 Concurrency = Annotated[
     int | None,
-    Option("--concurrency", min=1, help="The most model calls at once.", rich_help_panel=_MODEL),
+    Option(
+        "--concurrency",
+        metavar="N",
+        min=1,
+        help="The most model calls at once.",
+        rich_help_panel=_MODEL,
+    ),
 ]
 ModelOptions = Annotated[
     list[str] | None,
@@ -46,17 +52,20 @@ ModelOptions = Annotated[
 ]
 Seed = Annotated[
     int | None,
-    Option("--seed", help="Makes the model's sampling repeatable.", rich_help_panel=_MODEL),
+    Option(
+        "--seed", metavar="N", help="Makes the model's sampling repeatable.", rich_help_panel=_MODEL
+    ),
 ]
 Settings = Annotated[
     list[str] | None,
     Option(
         "--set",
         metavar="KEY=VALUE",
-        help="A keyword of the graph's factory, such as max_depth=2. Repeatable.",
+        help="A setting of the method, as in Python, such as max_depth=2. Repeatable.",
     ),
 ]
-AsJson = Annotated[bool, Option("--json", help="Print one line of JSON for each item.")]
+# Without an empty metavar, the help shows a switch as if it took a value.
+AsJson = Annotated[bool, Option("--json", metavar="", help="Print one line of JSON for each item.")]
 Encoding = Annotated[str, Option("--encoding", metavar="NAME", help="The encoding of text files.")]
 
 

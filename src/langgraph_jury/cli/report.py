@@ -16,17 +16,25 @@ def report(
     ] = None,
     gate: Annotated[
         str | None,
-        typer.Option(metavar="better|not-worse", help="Exit with 1 unless B is shown to be this."),
+        typer.Option(
+            metavar="better|not-worse", help="For CI: exit with 1 unless B is shown to be so."
+        ),
     ] = None,
     tolerance: Annotated[
-        float, typer.Option(help="How far below 0.5 not-worse lets B's win rate lie.")
+        float,
+        typer.Option(metavar="SHARE", help="How far below 0.5 B's win rate may be, for not-worse."),
     ] = 0.05,
     max_failed: Annotated[
-        float, typer.Option(help="The share of failed pairs above which no gate is passed.")
+        float,
+        typer.Option(metavar="SHARE", help="No gate passes with more failed pairs than this."),
     ] = 0.02,
-    encoding: Annotated[str, typer.Option(metavar="NAME", help="That of the labels.")] = "utf-8",
-    seed: Annotated[int, typer.Option(help="That of the resampling.")] = 0,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON.")] = False,
+    encoding: Annotated[
+        str, typer.Option(metavar="NAME", help="The encoding of the label files.")
+    ] = "utf-8",
+    seed: Annotated[int, typer.Option(metavar="N", help="Seeds the intervals' resampling.")] = 0,
+    as_json: Annotated[
+        bool, typer.Option("--json", metavar="", help="Print one line of JSON.")
+    ] = False,
 ) -> None:
     """Say whether B is better and how sure that is, and write report.html."""
     from langgraph_jury.report.terminal import long_summary

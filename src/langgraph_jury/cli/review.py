@@ -18,7 +18,7 @@ def review(
     random: Annotated[
         int | None, typer.Option(metavar="N", help="Draw N rows at random, from all rows.")
     ] = None,
-    seed: Annotated[int, typer.Option(help="That of the random draw.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", help="Seeds the random draw.")] = 0,
 ) -> None:
     """Write a sheet of pairs for a person to label, without the verdicts.
 

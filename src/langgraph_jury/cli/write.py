@@ -21,7 +21,7 @@ Row = dict[str, Any]
 def write(
     file: Annotated[
         str | None,
-        Argument(metavar="[FILE]", help="A column 'concepts', or a .txt file with a list a line."),
+        Argument(metavar="FILE", help="A column 'concepts', or a .txt file with a list a line."),
     ] = None,
     concepts: Annotated[
         str | None, Option("--concepts", metavar="A,B,C", help="One list of words or phrases.")

@@ -12,7 +12,8 @@ from filelock import FileLock, Timeout
 from langgraph_jury.errors import InputError, SetupError
 from langgraph_jury.models.cache import FileCache
 from langgraph_jury.records import Row, Usage
-from langgraph_jury.runs.ledger import Ledger, write_whole
+from langgraph_jury.runs.atomic import write_whole
+from langgraph_jury.runs.ledger import Ledger
 from langgraph_jury.runs.recipes import Signature
 from langgraph_jury.runs.spool import Pairs
 from langgraph_jury.runs.stored import (

@@ -1,12 +1,12 @@
 """`verdicts.jsonl` during a run: appended to, and rewritten with one line a pair at either end."""
 
 import json
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from langgraph_jury.records import PairTexts, Row, Verdict, fingerprint
+from langgraph_jury.runs.atomic import write_whole
 from langgraph_jury.runs.spool import Pairs
 from langgraph_jury.runs.stored import checked_row
 
@@ -94,19 +94,6 @@ class Ledger:
             if spare.get(texts):
                 self.places[index], _, self.ok[index] = spare[texts].pop()
         return sum(map(len, spare.values()))
-
-
-def write_whole(path: Path, parts: Iterable[bytes]) -> None:
-    """Replace a file, or leave it as it was. The next attempt reuses a killed one's draft."""
-    draft = path.with_name(f".{path.name}.draft")
-    try:
-        with draft.open("wb") as file:
-            file.writelines(parts)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _line(row: Row) -> bytes:

@@ -8,8 +8,9 @@ from typing import Any
 from langgraph_jury.errors import InputError, require_count
 from langgraph_jury.files.tables import FilePath
 from langgraph_jury.records import Row
+from langgraph_jury.runs.atomic import replace_file
 from langgraph_jury.runs.returned_labels import Labels, checked_by_people
-from langgraph_jury.runs.spot_check import read_draws, replace_file
+from langgraph_jury.runs.spot_check import read_draws
 from langgraph_jury.runs.stored import REPORT_FILE, StoredRun, checked_row, read_run
 from langgraph_jury.stats.gate import Gate
 from langgraph_jury.stats.summary import Checked, Summary, full_summary

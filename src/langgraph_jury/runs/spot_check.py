@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from langgraph_jury.errors import InputError, require_count
 from langgraph_jury.files.review_sheet import SUFFIXES, row_key, sheet_bytes
 from langgraph_jury.files.tables import FilePath
 from langgraph_jury.records import fingerprint, validated
+from langgraph_jury.runs.atomic import replace_file
 from langgraph_jury.runs.stored import DRAWS_FILE, read_run
 from langgraph_jury.stats.doubt import by_doubt
 
@@ -103,23 +103,6 @@ def read_draws(folder: Path) -> list[Draw]:
         raise InputError(
             f"{path} cannot be read ({str(error).rstrip('.')}). Delete it, and run the same "
             "`review` command with another --out: it records the same draw again."
-        ) from None
-
-
-def replace_file(path: Path, content: bytes) -> None:
-    """Write a whole file or nothing."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_bytes(content)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {path}: {error.strerror}. Check the path, its permissions and the free "
-            "space, and close the file if it is open."
         ) from None
 
 

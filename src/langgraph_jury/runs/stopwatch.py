@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from langgraph_jury.runs.ledger import write_whole
+from langgraph_jury.runs.atomic import write_whole
 
 SECONDS_FILE = "seconds.json"
 
