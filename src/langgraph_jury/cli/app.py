@@ -1,5 +1,6 @@
 """The `langgraph-jury` command: its subcommands, and how errors become exit statuses."""
 
+import atexit
 import gc
 import os
 import sys
@@ -37,6 +38,7 @@ def main() -> None:
     """Run the command."""
     # At Python's default of 700, collecting takes a sixth of a busy run's processor time.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # Spares the collections over every module at exit.
     if not err.is_interactive:
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
