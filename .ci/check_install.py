@@ -33,6 +33,6 @@ with TemporaryDirectory() as folder, Loopback() as server:
     command("review", "run", "--out", "check.xlsx")
     summary = json.loads(command("report", "run", "--json"))
     assert (summary["pairs"], summary["failed"]) == (24, 0), summary
-    assert "<svg" in Path(folder, "run/report.html").read_text(encoding="utf-8")
+    assert "win rate" in Path(folder, "run/report.html").read_text(encoding="utf-8")
     assert "lantern" in command("write", "--concepts", "lantern,run", *model)
 print("The core install works.")

@@ -17,7 +17,7 @@ from langgraph_jury.stats.agreement import vote_hits, votes
 from langgraph_jury.stats.comparison import compare
 from langgraph_jury.stats.doubt import checking_curve
 from langgraph_jury.stats.length import length_gap
-from langgraph_jury.stats.resampling import mean_interval
+from langgraph_jury.stats.resampling import mean_interval, question_numbers
 
 SEED = 4
 """The first whose test part holds enough pairs of every set."""
@@ -55,8 +55,11 @@ def finished(runs, table):
 
 
 def show(title, methods):
-    lines = [line | {"seconds": None} for line in compare(methods, SEED) if not line["turn"]]
-    print(f"## {title}\n\n{as_markdown(lines)}")
+    """Costs are left to each table's own output: recorded judges have none."""
+    no_costs = dict.fromkeys(("calls", "input_tokens", "output_tokens", "seconds"))
+    lines = [line | no_costs for line in compare(methods, SEED) if not line["turn"]]
+    questions = question_numbers(next(iter(methods.values()))).max() + 1
+    print(f"## {title} ({questions} questions)\n\n{as_markdown(lines)}")
 
 
 def recorded(data, rows, column):
@@ -66,7 +69,7 @@ def recorded(data, rows, column):
     return [row | {"winner": sides.get(said[row["id"]], "tie"), "consistent": None} for row in rows]
 
 
-def shorter_and_doubt(name, rows):
+def shorter_chosen(name, rows):
     shorter = [
         row for row in rows if (gap := length_gap(row)) and votes(row) == ["a" if gap > 0 else "b"]
     ]
@@ -74,8 +77,22 @@ def shorter_and_doubt(name, rows):
     low, high = mean_interval(hits, questions, seed=SEED)
     print(f"{name}, people chose the shorter: {hits.sum():.0f} of {len(hits)}", end=" ")
     print(f"({low:.3f} to {high:.3f})")
-    doubt, random = (int(np.argmax(curve >= 0.8 - 1e-9)) for curve in checking_curve(rows))
-    print(f"{name}, rows to check for 0.80: {doubt} by doubt, {random} at random")
+
+
+def rows_to_check(rows):
+    """How many bring agreement to 0.80: by doubt, and at random."""
+    return [int(np.argmax(curve >= 0.8 - 1e-9)) for curve in checking_curve(rows)]
+
+
+def checking_by_doubt(name, rows):
+    questions = question_numbers(rows)
+    groups = [[rows[i] for i in np.flatnonzero(questions == q)] for q in np.unique(questions)]
+    draws = np.random.default_rng(SEED).integers(len(groups), size=(1000, len(groups)))
+    counts = [rows_to_check([row for q in draw for row in groups[q]]) for draw in draws]
+    low, high = np.quantile([doubt / random for doubt, random in counts if random], [0.025, 0.975])
+    doubt, random = rows_to_check(rows)
+    print(f"{name}, rows to check for 0.80: {doubt} by doubt, {random} at random:", end=" ")
+    print(f"{doubt / random:.2f} times ({low:.2f} to {high:.2f})")
 
 
 def across(data, runs):
@@ -94,7 +111,8 @@ def across(data, runs):
         same_rows = {f"{method}, fast": rows[: TABLES[table][1]] for method, rows in fast.items()}
         show(f"{table}, beside the fast judges", same_rows | done[table])
     for method, rows in fast.items():
-        shorter_and_doubt(method, rows)
+        shorter_chosen(method, rows)
+        checking_by_doubt(method, rows)
 
 
 if __name__ == "__main__":

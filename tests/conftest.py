@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ from tests.loopback import Loopback
 
 os.environ["LANGSMITH_TRACING"] = "false"
 os.environ.pop("LANGGRAPH_JURY_MODEL", None)
+# A shell starts a background job with Ctrl-C ignored, which would hang the tests that send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -137,7 +137,7 @@ def test_bad_pairs_are_refused_before_any_call(server, folder, pairs, message):
     [
         (lambda model: create_widedeep_judge(model, chair="human"), "human chair"),
         (create_bsm, "is not a judge"),
-        (lambda model: "ollama:name", "must be a judge"),
+        (lambda model: "ollama:name", "This str is not a judge"),
         (lambda model: RunnableLambda(dict) | create_bsm_judge(model), "the judge's settings"),
     ],
 )
