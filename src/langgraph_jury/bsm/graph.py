@@ -8,7 +8,7 @@ from langgraph.types import Checkpointer, Send
 from pydantic import BaseModel
 
 from langgraph_jury.bsm.shell import Builder, Collected, Graph, Recipe, Shell, State, state_type
-from langgraph_jury.models.steps import Purse, Steps, node
+from langgraph_jury.models.steps import Purse, Steps, StepsNode
 from langgraph_jury.records import Usage
 
 Task = dict[str, Any]
@@ -83,11 +83,11 @@ class _Level:
             ]
             return sends or merge
 
-        builder.add_node(branch, node(self.branch, branch))
-        builder.add_node(solve, node(self.solve, solve))
+        builder.add_node(branch, StepsNode(self.branch))
+        builder.add_node(solve, StepsNode(self.solve))
         for name in deeper:
             builder.add_node(name, self.subgraph(name))
-        builder.add_node(merge, node(self.merge, merge))
+        builder.add_node(merge, StepsNode(self.merge))
         builder.add_edge(START, branch)
         builder.add_conditional_edges(branch, fan_out, [solve, *deeper, merge])
         for name in (solve, *deeper):

@@ -21,7 +21,7 @@ from langgraph_jury.judges.tally import Tally
 from langgraph_jury.models.door import Door
 from langgraph_jury.models.loading import ModelLike, door_to
 from langgraph_jury.models.prompting import choose_prompts
-from langgraph_jury.models.steps import node
+from langgraph_jury.models.steps import StepsNode
 from langgraph_jury.records import PairTexts, Verdict
 
 Chair = Literal["vote", "last_layer_vote", "average", "model", "human"]
@@ -89,11 +89,11 @@ def create_widedeep_judge(
     shell = Shell(PairTexts, Verdict, _PRIVATE, Recipe(door, settings, chosen, seats), output_key)
     panel = Panel(shell, door, chosen, tally, chair, max_reviewers, roles or None, seats)
 
-    shell.add_node("recruit", node(panel.recruit, "recruit"))
-    shell.add_node("review", node(panel.review, "review"))
+    shell.add_node("recruit", StepsNode(panel.recruit))
+    shell.add_node("review", StepsNode(panel.review))
     if layers > 1:
         shell.add_node("discuss", _discussion(panel, layers))
-    shell.add_node("chair", node(panel.chair, "chair"))
+    shell.add_node("chair", StepsNode(panel.chair))
     shell.add_edge(START, "recruit")
     shell.add_conditional_edges(
         "recruit", lambda state: panel.assign(state, 1, "review") or "chair", ["review", "chair"]
@@ -142,7 +142,7 @@ def _discussion(panel: Panel, layers: int) -> Runnable[Any, Any]:
     for layer in range(2, layers + 1):
         share, reviews = f"share_layer_{layer - 1}", f"layer_{layer}"
         builder.add_node(share, lambda state: {})
-        builder.add_node(reviews, node(panel.review, reviews))
+        builder.add_node(reviews, StepsNode(panel.review))
         builder.add_edge(last, share)
         builder.add_conditional_edges(
             share, partial(panel.assign, layer=layer, node=reviews), [reviews]

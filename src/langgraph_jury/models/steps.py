@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Generator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar, cast
 
-from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
+from langchain_core.runnables import Runnable, RunnableConfig
 
 from langgraph_jury.models.calls import Answer, CallFailedError, Request
 from langgraph_jury.models.door import Door
@@ -55,16 +55,20 @@ async def arun(steps: Steps[T], config: RunnableConfig) -> T:
             advance, outcome = steps.throw, error
 
 
-def node(steps: Callable[[Any], Steps[Any]], name: str) -> Runnable[Any, Any]:
-    """A graph node for both `invoke` and `ainvoke`."""
+class StepsNode(Runnable[Any, Any]):
+    """A graph node for both `invoke` and `ainvoke`.
 
-    def blocking(state: Any, config: RunnableConfig) -> Any:
-        return run(steps(state), config)
+    A `RunnableLambda` would inspect signatures and open a second traced run at every call.
+    """
 
-    async def awaiting(state: Any, config: RunnableConfig) -> Any:
-        return await arun(steps(state), config)
+    def __init__(self, steps: Callable[[Any], Steps[Any]]) -> None:
+        self._steps = steps
 
-    return RunnableLambda(blocking, afunc=awaiting, name=name)
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        return run(self._steps(input), config or {})
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        return await arun(self._steps(input), config or {})
 
 
 def invoke(runnable: Runnable[Any, T], given: Any, **settings: Any) -> Steps[T]:
