@@ -5,6 +5,8 @@ from typing import Any
 import torch
 
 _USUAL_ROWS = 256
+_FEATURE_NEEDED = {torch.bfloat16: "avx512_bf16", torch.float32: "avx512_f"}
+"""The processors on which packing was measured to pay."""
 
 
 class _Packed(torch.nn.Module):
@@ -21,8 +23,9 @@ def pack_weights(model: Any) -> None:
     """Other families' code may read a layer's `weight`, which a packed layer no longer has."""
     if (
         model.config.model_type in ("llama", "mistral", "qwen2", "qwen3")
-        and (model.device.type, model.dtype) == ("cpu", torch.bfloat16)
-        and torch.cpu.get_capabilities().get("avx512_bf16")
+        and model.device.type == "cpu"
+        and model.dtype in _FEATURE_NEEDED
+        and torch.cpu.get_capabilities().get(_FEATURE_NEEDED[model.dtype])
         and torch.backends.mkldnn.is_available()
     ):
         for module in list(model.get_decoder().modules()):
