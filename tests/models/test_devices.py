@@ -96,3 +96,36 @@ def test_the_default_device_is_the_best_there_is(folder, device):
 
     model, _ = load(str(folder), None, None)
     assert model.device.type in (DEVICES[-1], "mps")
+
+
+def test_a_job_left_out_of_a_batch_keeps_only_its_own_memory(folder, device, monkeypatch):
+    from langgraph_jury.models.local import engine
+
+    model = load_model(f"local:{folder}", device=device, dtype="float32")
+    roomy = {prompt: reply.text for prompt, reply in ask_together(model, max_tokens=120).items()}
+    running = model.door.backend.client._engine
+    assert running._batch_tokens == 8_000
+    # The four prompts fit at first, and outgrow the batch as they write.
+    monkeypatch.setattr(running, "_batch_tokens", 800)
+    write_together, spare_bytes = engine.write_together, []
+
+    def watched(*arguments):
+        for job in running._waiting:
+            spare_bytes.extend(k.untyped_storage().nbytes() - k.nbytes for k, _ in job.states or [])
+        write_together(*arguments)
+
+    monkeypatch.setattr(engine, "write_together", watched)
+    model = load_model(f"local:{folder}", device=device, dtype="float32")
+    tight = {prompt: reply.text for prompt, reply in ask_together(model, max_tokens=120).items()}
+    assert tight == roomy
+    assert set(spare_bytes) == {0}
+
+
+def test_a_batch_lets_go_of_each_layer_that_it_has_copied(device):
+    from langgraph_jury.models.local.batch_cache import batch_cache, states_of
+
+    layers = [tuple(torch.rand(2, 1, 2, 5, 4, device=device)) for _ in range(3)]
+    row = list(layers)
+    cache = batch_cache([row], room=2)
+    assert row == []
+    torch.testing.assert_close(states_of(cache, 0, 5), layers)

@@ -28,7 +28,7 @@ def _take_states(prefixes: Prefixes, jobs: list[Job]) -> list[States]:
     for job in jobs:
         if job.states is None:
             job.states, job.cached = prefixes.read(job.prompt[:-1])
-        taken.append(job.states)
+        taken.append(list(job.states))
         job.states = None
     return taken
 
@@ -42,7 +42,6 @@ def write_together(model: Any, prefixes: Prefixes, jobs: list[Job]) -> None:
     tokens = _left_padded(tails, model.device)
     steps = min(_STEPS, max(job.max_tokens for job in jobs))
     cache = batch_cache(rows, tokens.shape[1] + steps - 1)
-    del rows
     lengths = (read, map(len, tails))
     mask = torch.cat([_left_padded([[1] * n for n in part], model.device) for part in lengths], 1)
     for step in range(1, steps + 1):

@@ -46,9 +46,13 @@ class _Layer(DynamicLayer):
 
 
 def batch_cache(rows: list[States], room: int) -> DynamicCache:
-    """The rows' states, padded on the left, with room for so many more tokens."""
+    """The rows' states, padded on the left, with room for so many more tokens.
+
+    The rows are emptied a layer at a time, so that the old states and the new are never both whole.
+    """
     cache = DynamicCache()
-    cache.layers = [_Layer(list(layer), room) for layer in zip(*rows, strict=True)]
+    while rows[0]:
+        cache.layers.append(_Layer([states.pop(0) for states in rows], room))
     return cache
 
 

@@ -23,8 +23,8 @@ from langgraph_jury.records import fingerprint
 
 _THREAD_NAME = "jury-model"
 _GATHER_SECONDS = 0.03
-_BATCH_TOKENS = 16_000
-"""Bounds the memory of a batch: its rows times its longest row."""
+_BATCH_ROOM = 32_000
+"""Bounds the memory of a batch: its rows, times its longest row, times the bytes of a number."""
 _JSON_STYLE: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
 
 _engines: WeakValueDictionary[tuple[str | None, ...], "Engine"] = WeakValueDictionary()
@@ -59,6 +59,7 @@ class Engine:
         self._model = model
         self._tokenizer = tokenizer
         self._prefixes = Prefixes(model)
+        self._batch_tokens = _BATCH_ROOM // model.dtype.itemsize
         ends = model.generation_config.eos_token_id
         self._end_tokens = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
         self._context = getattr(model.config.get_text_config(), "max_position_embeddings", 2**31)
@@ -151,6 +152,8 @@ class Engine:
                 elif batch[0].max_tokens == 1:
                     answer_together(self._model, self._prefixes, batch)
                 else:
+                    for left_out in list(self._waiting):
+                        left_out.set_aside()
                     write_together(self._model, self._prefixes, batch)
             except Exception as error:
                 for job in batch:
@@ -181,6 +184,6 @@ class Engine:
         batch: list[Job] = []
         for job in fitting:
             longest = max(len(each.prompt) + len(each.written) for each in [*batch, job])
-            if not batch or longest * (len(batch) + 1) <= _BATCH_TOKENS:
+            if not batch or longest * (len(batch) + 1) <= self._batch_tokens:
                 batch.append(job)
         return batch
