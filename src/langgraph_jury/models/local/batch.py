@@ -28,6 +28,7 @@ def _take_states(prefixes: Prefixes, jobs: list[Job]) -> list[States]:
     for job in jobs:
         if job.states is None:
             job.states, job.cached = prefixes.read(job.prompt[:-1])
+        # A copy, since batch_cache empties it and the prefixes may keep the same list.
         taken.append(list(job.states))
         job.states = None
     return taken

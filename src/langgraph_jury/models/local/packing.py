@@ -20,7 +20,7 @@ class _Packed(torch.nn.Module):
 
 
 def pack_weights(model: Any) -> None:
-    """Other families' code may read a layer's `weight`, which a packed layer no longer has."""
+    """Other families' code may read a layer's `weight`, which a packed layer lacks."""
     if (
         model.config.model_type in ("llama", "mistral", "qwen2", "qwen3")
         and model.device.type == "cpu"
