@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from langgraph_jury.report.comparison import as_markdown
-from langgraph_jury.runs.stored import read_run
 from langgraph_jury.stats.agreement import vote_hits, votes
 from langgraph_jury.stats.comparison import compare
 from langgraph_jury.stats.doubt import checking_curve
 from langgraph_jury.stats.length import length_gap
 from langgraph_jury.stats.resampling import mean_interval, question_numbers
+from langgraph_jury.store.header import read_run
 
 SEED = 4
 """The first whose test part holds enough pairs of every set."""

@@ -6,6 +6,7 @@ After an addition: python -m tests.test_public_surface
 import inspect
 from pathlib import Path
 
+import pytest
 from pydantic import BaseModel
 from typer.main import get_command
 
@@ -42,14 +43,20 @@ def python_names():
             yield from parameters(name, thing)
 
 
+def prompt_names(factory):
+    with pytest.raises(jury.InputError) as refusal:
+        factory(jury.testing.FakeJudgeModel(), prompts={"?": ""})
+    return str(refusal.value).partition("Use one of: ")[2].rstrip(".").split(", ")
+
+
 def graphs():
     for name in filter(lambda name: name.startswith("create_"), jury.__all__):
-        shell = getattr(jury, name)(jury.testing.FakeJudgeModel()).builder
+        builder = getattr(jury, name)(jury.testing.FakeJudgeModel()).builder
         for kind, names in (
-            ("input", shell.given.model_fields),
-            ("output", shell.result.model_fields),
-            ("node", shell.nodes),
-            ("prompt", shell.recipe.prompts),
+            ("input", builder.given.model_fields),
+            ("output", builder.result.model_fields),
+            ("node", builder.nodes),
+            ("prompt", prompt_names(getattr(jury, name))),
         ):
             yield from (f"{name}: {kind} {each}" for each in names)
 

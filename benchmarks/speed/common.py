@@ -45,7 +45,7 @@ def total(rows, cost):
 
 def recording(model):
     """The list to which each request sent to `model` is added from now on."""
-    backend, sent = model.door.backend, []
+    backend, sent = model.client.backend, []
     send = backend.send
 
     def record(request, config):

@@ -11,9 +11,9 @@ from benchmarks.speed.common import (
     total,
 )
 from langgraph_jury import create_baseline_judge, create_bsm_judge, load_model
-from langgraph_jury.judges.criteria import criteria_request
 from langgraph_jury.judges.prompts import BSM
-from langgraph_jury.judges.showing import show_questions
+from langgraph_jury.judges.reviewing.criteria import criteria_request
+from langgraph_jury.judges.reviewing.showing import show_questions
 from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
 
 
@@ -21,7 +21,7 @@ def fresh_model():
     """Its weights are in memory, and it remembers no prefix of another measurement."""
     model = load_model(DEFAULT_MODEL)
     model.invoke("Hello", max_tokens=2)
-    model.door.backend.client._engine._prefixes._kept.clear()
+    model.client.backend.model._engine._prefixes._kept.clear()
     return model
 
 
@@ -30,12 +30,12 @@ def five_criteria():
     floor, _ = timed_run(create_baseline_judge(fresh_model(), mode="fast"), pairs)
     seconds, _ = timed_run(create_bsm_judge(fresh_model(), criteria=CRITERIA), pairs)
     yield f"five criteria {seconds:.0f} s, direct {floor:.0f} s: {seconds / floor:.2f} times"
-    door = fresh_model().door
+    client = fresh_model().client
     prompts = [
         BSM["branch"].fill(question=show_questions(p.texts()), max_criteria=5) for p in pairs
     ]
     asked = [criteria_request(prompt, {}, 5) for prompt in prompts]
-    branching, _ = timed(lambda: [call.result() for call in [door.ask(one, {}) for one in asked]])
+    branching, _ = timed(lambda: [call.result() for call in [client.ask(one, {}) for one in asked]])
     yield f"the branch calls of those {len(pairs)} questions, apart: {branching:.0f} s"
 
 

@@ -46,5 +46,5 @@ def ollama_order():
         sent = recording(model)
         ours, _ = timed_run(create_bsm_judge(model, mode="fast"), sample(PANDALM, 6))
         shuffled = random.Random(0).sample(sent, len(sent))
-        mixed, _ = timed(lambda: [model.door.backend.send(request, {}) for request in shuffled])
+        mixed, _ = timed(lambda: [model.client.backend.send(request, {}) for request in shuffled])
     yield f"{len(shuffled)} calls: {ours:.0f} s, shuffled {mixed:.0f} s: {mixed / ours:.2f} times"

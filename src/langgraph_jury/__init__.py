@@ -9,21 +9,21 @@ if TYPE_CHECKING:
     from langgraph_jury.errors import InputError as InputError
     from langgraph_jury.errors import SetupError as SetupError
     from langgraph_jury.files.pairs import read_pairs as read_pairs
+    from langgraph_jury.integrations.evaluator import as_evaluator as as_evaluator
+    from langgraph_jury.integrations.pick_best import apick_best as apick_best
+    from langgraph_jury.integrations.pick_best import pick_best as pick_best
+    from langgraph_jury.integrations.tool import as_tool as as_tool
     from langgraph_jury.judges import roles as roles
     from langgraph_jury.judges.baselines import create_baseline_judge as create_baseline_judge
     from langgraph_jury.judges.bsm import create_bsm_judge as create_bsm_judge
-    from langgraph_jury.judges.evaluator import as_evaluator as as_evaluator
-    from langgraph_jury.judges.knockout import apick_best as apick_best
-    from langgraph_jury.judges.knockout import pick_best as pick_best
     from langgraph_jury.judges.reviewer import Reviewer as Reviewer
-    from langgraph_jury.judges.tool import as_tool as as_tool
     from langgraph_jury.judges.widedeep import create_widedeep_judge as create_widedeep_judge
     from langgraph_jury.models.loading import load_model as load_model
     from langgraph_jury.records import Pair as Pair
     from langgraph_jury.records import Verdict as Verdict
+    from langgraph_jury.report.summarize import summarize as summarize
     from langgraph_jury.runs.batch import ajudge_pairs as ajudge_pairs
     from langgraph_jury.runs.batch import judge_pairs as judge_pairs
-    from langgraph_jury.runs.reporting import summarize as summarize
     from langgraph_jury.writing.writer import create_writer as create_writer
 
 # Each name is imported at its first use, so that an app pays only for what it calls.
@@ -34,9 +34,9 @@ _HOMES = {
     "SetupError": "errors",
     "Verdict": "records",
     "ajudge_pairs": "runs.batch",
-    "apick_best": "judges.knockout",
-    "as_evaluator": "judges.evaluator",
-    "as_tool": "judges.tool",
+    "apick_best": "integrations.pick_best",
+    "as_evaluator": "integrations.evaluator",
+    "as_tool": "integrations.tool",
     "create_baseline_judge": "judges.baselines",
     "create_bsm": "bsm.general",
     "create_bsm_judge": "judges.bsm",
@@ -44,9 +44,9 @@ _HOMES = {
     "judge_pairs": "runs.batch",
     "create_writer": "writing.writer",
     "load_model": "models.loading",
-    "pick_best": "judges.knockout",
+    "pick_best": "integrations.pick_best",
     "read_pairs": "files.pairs",
-    "summarize": "runs.reporting",
+    "summarize": "report.summarize",
 }
 _MODULES = {"roles": "judges.roles", "testing": "testing"}
 

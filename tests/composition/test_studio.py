@@ -66,7 +66,7 @@ def test_graphs_and_runs_share_one_loaded_model(server):
     async def at_once():
         return await asyncio.gather(*(f.graph(config) for f in [bsm_judge, baseline_judge] * 2))
 
-    assert len({id(graph.builder.recipe.door) for graph in asyncio.run(at_once())}) == 1
+    assert len({id(graph.builder.source.client) for graph in asyncio.run(at_once())}) == 1
     assert server.count == 0
 
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from langgraph_jury.errors import InputError, SetupError
-from langgraph_jury.files.delimited import read_delimited
+from langgraph_jury.files.formats.delimited import read_delimited
 from langgraph_jury.files.table import MAX_FIELD, MAX_ROW
 from langgraph_jury.files.tables import read_table
 

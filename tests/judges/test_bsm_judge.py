@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from langchain_core.messages import AIMessage, HumanMessage
 
 from langgraph_jury import InputError, Pair, Verdict, create_bsm_judge, create_widedeep_judge
-from langgraph_jury.judges.showing import swap_names
+from langgraph_jury.judges.reviewing.showing import swap_names
 from langgraph_jury.testing import FakeJudgeModel
 from tests.loopback import Say
 from tests.pairs import PAIR, is_ab, scores, scoring, swapped

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from langgraph_jury import create_bsm_judge
-from langgraph_jury.judges.standing import NAME
+from langgraph_jury.judges.reviewing.standing import NAME
 from langgraph_jury.testing import FakeJudgeModel
 from tests.loopback import Say
 from tests.pairs import PAIR

@@ -50,7 +50,7 @@ def ask_together(model, **kind):
         for start in starts
         for tail in ("Why?", "Who was there, and when?")
     ]
-    calls = [model.door.ask(request, {}) for request in requests]
+    calls = [model.client.ask(request, {}) for request in requests]
     return {
         request.prompt: call.result().value for request, call in zip(requests, calls, strict=True)
     }
@@ -103,7 +103,7 @@ def test_a_job_left_out_of_a_batch_keeps_only_its_own_memory(folder, device, mon
 
     model = load_model(f"local:{folder}", device=device, dtype="float32")
     roomy = {prompt: reply.text for prompt, reply in ask_together(model, max_tokens=120).items()}
-    running = model.door.backend.client._engine
+    running = model.client.backend.model._engine
     assert running._batch_tokens == 8_000
     # The four prompts fit at first, and outgrow the batch as they write.
     monkeypatch.setattr(running, "_batch_tokens", 800)

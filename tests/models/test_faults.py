@@ -1,4 +1,4 @@
-"""What the door does about a server that is busy, fussy or gone. All through HTTP."""
+"""What the client does about a server that is busy, fussy or gone. All through HTTP."""
 
 import itertools
 

@@ -6,9 +6,9 @@ import pytest
 from rich.console import Console
 
 from langgraph_jury.cli.app import main
+from langgraph_jury.report.summarize import summarize
 from langgraph_jury.report.terminal import short_summary
-from langgraph_jury.runs.reporting import summarize
-from tests.report.sheets import fill
+from tests.labelling.sheets import fill
 from tests.stats.rows import both_orders, row, rows_with, write_run
 
 

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from langgraph_jury.runs.reporting import summarize
+from langgraph_jury.report.summarize import summarize
 from tests.stats.rows import both_orders, row, rows_with
 
 MARKUP = "</script><img src=x onerror=document.title='ran'><b id=made>{{ 1 + 1 }}<!--"

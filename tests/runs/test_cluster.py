@@ -14,7 +14,7 @@ from langgraph_jury import (
     create_widedeep_judge,
     judge_pairs,
 )
-from langgraph_jury.runs.folder import StoppedError
+from langgraph_jury.store.folder import StoppedError
 from langgraph_jury.testing import FakeJudgeModel
 from tests.loopback import Loopback
 from tests.runs.conftest import CALLS_A_PAIR, Gate, some_pairs, stored, without_usage
@@ -63,7 +63,7 @@ def test_calls_made_here_and_on_workers_serve_each_other(server, folder, address
 def test_workers_rebuild_a_panel_with_its_own_models_and_prompts(server, address):
     with Loopback() as second:
         seats = [Reviewer("Own", "facts", model=second.model("vllm"), weight=2), Reviewer("B", "c")]
-        usual = create_widedeep_judge(server.model()).builder.recipe.prompts["review"].text
+        usual = create_widedeep_judge(server.model()).builder.source.prompts["review"].text
         prompts = {"review": f"Be strict. {usual}"}
         judge = create_widedeep_judge(server.model(), reviewers=seats, layers=1, prompts=prompts)
         rows = judge_pairs(judge, some_pairs(2), scheduler=address)

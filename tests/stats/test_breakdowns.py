@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from langgraph_jury.errors import InputError
-from langgraph_jury.runs.reporting import summarize
+from langgraph_jury.report.summarize import summarize
 from langgraph_jury.stats.criteria import criterion_outcomes
 from tests.stats.rows import OTHER, both_orders, row, rows_with
 

@@ -7,7 +7,7 @@ from scipy import stats
 
 from benchmarks.intervals import holds, simulate
 from langgraph_jury.errors import InputError
-from langgraph_jury.runs.reporting import summarize
+from langgraph_jury.report.summarize import summarize
 from langgraph_jury.stats.correction import corrected_win_rate
 from langgraph_jury.stats.resampling import mean_interval
 from langgraph_jury.stats.win_rate import win_rate

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from langgraph_jury import create_bsm_judge, judge_pairs, load_model, read_pairs, summarize
-from langgraph_jury.runs.stored import read_run
+from langgraph_jury.store.header import read_run
 
 
 @pytest.fixture

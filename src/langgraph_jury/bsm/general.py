@@ -11,13 +11,15 @@ from pydantic import BaseModel, Field
 from langgraph_jury.bsm.graph import DEEPEST, Part, Result, Split, Task, build
 from langgraph_jury.bsm.own_steps import OwnStep, call_own
 from langgraph_jury.bsm.prompts import PROMPTS, SOLVE_WHOLE
-from langgraph_jury.bsm.shell import Graph, Recipe, State
 from langgraph_jury.bsm.tree import Tree, tree_node
 from langgraph_jury.errors import InputError, require_count
+from langgraph_jury.graph.budget import CallBudget
+from langgraph_jury.graph.builder import Graph, State
+from langgraph_jury.graph.prompting import Fence, Prompt, choose_prompts
+from langgraph_jury.graph.steps import Steps
 from langgraph_jury.models.calls import BrokenReplyError, CallFailedError, Reply, Request
-from langgraph_jury.models.door import Door
-from langgraph_jury.models.loading import ModelLike, door_to
-from langgraph_jury.models.prompting import Fence, Prompt, choose_prompts
+from langgraph_jury.models.client import ModelClient
+from langgraph_jury.models.loading import ModelLike, client_for
 from langgraph_jury.models.replies import (
     list_schema,
     listed_items,
@@ -25,7 +27,6 @@ from langgraph_jury.models.replies import (
     text_schema,
     without_thoughts,
 )
-from langgraph_jury.models.steps import Purse, Steps
 from langgraph_jury.records import NonBlank, Status, Usage
 
 
@@ -77,11 +78,10 @@ def create_bsm(
             raise InputError(f"{step_name} is {step!r}. Give a function or a Runnable.")
     if model is None and len(own) < len(given):
         raise InputError("Give a model, or all three of branch, solve and merge.")
-    door = None if model is None else door_to(model)
+    client = None if model is None else client_for(model)
     chosen = choose_prompts(PROMPTS, prompts)
     return build(
-        _AnyTask(door, own, chosen, max_branches),
-        Recipe(door, prompts=chosen),
+        _AnyTask(client, own, chosen, max_branches),
         name=name,
         checkpointer=checkpointer,
         output_key=output_key,
@@ -95,7 +95,7 @@ class _AnyTask:
     given: ClassVar[type[BaseModel]] = TaskInput
     result: ClassVar[type[BaseModel]] = Solution
 
-    door: Door | None
+    client: ModelClient | None
     own: dict[str, OwnStep]
     prompts: dict[str, Prompt]
     max_branches: int
@@ -104,17 +104,17 @@ class _AnyTask:
         text = given["task"]
         return {"text": text, "parent": text, "root": text, "error": None, "whole": False}
 
-    def branch(self, task: Task, purse: Purse, deeper: bool) -> Steps[Split]:
+    def branch(self, task: Task, budget: CallBudget, deeper: bool) -> Steps[Split]:
         texts: list[str] = []
         error = None
         try:
             if "branch" in self.own:
                 texts = yield from call_own(self.own["branch"], list, task=task["text"])
-            elif self._width(purse, spending=1) >= 2:
-                texts = yield from self._ask_for_parts(task, purse)
+            elif self._width(budget, spending=1) >= 2:
+                texts = yield from self._ask_for_parts(task, budget)
         except CallFailedError as failure:
             error = f"It could not be split, and was solved whole. {failure}"
-        width = self._width(purse)
+        width = self._width(budget)
         if not texts or width < 2:
             return Split(task | {"whole": True, "error": error}, [Part(task)])
         if len(texts) > width and "branch" in self.own:
@@ -127,17 +127,17 @@ class _AnyTask:
         ]
         return Split(task | {"error": error}, parts, merge_calls="merge" not in self.own)
 
-    def _width(self, purse: Purse, spending: int = 0) -> int:
+    def _width(self, budget: CallBudget, spending: int = 0) -> int:
         """The most parts that leave a call for each of them and one for the merge."""
-        if purse.left is None:
+        if budget.left is None:
             return self.max_branches
-        spare = purse.left - spending - ("merge" not in self.own)
+        spare = budget.left - spending - ("merge" not in self.own)
         if "solve" in self.own and spare >= 0:
             return self.max_branches
         return min(self.max_branches, spare)
 
-    def _ask_for_parts(self, task: Task, purse: Purse) -> Steps[list[str]]:
-        width = self._width(purse, spending=1)
+    def _ask_for_parts(self, task: Task, budget: CallBudget) -> Steps[list[str]]:
+        width = self._width(budget, spending=1)
         fenced = Fence([task["text"]])("task", task["text"])
         request = Request(
             self.prompts["branch"].fill(task=fenced, max_branches=width)
@@ -146,10 +146,10 @@ class _AnyTask:
             object_schema(parts=list_schema(text_schema(400), 0, width)),
             max_tokens=100 + 120 * width,
         )
-        parts = yield from purse.ask(cast(Door, self.door), request)
+        parts = yield from budget.ask(cast(ModelClient, self.client), request)
         return parts if len(parts) > 1 else []
 
-    def solve(self, task: Task, purse: Purse) -> Steps[Result]:
+    def solve(self, task: Task, budget: CallBudget) -> Steps[Result]:
         text, root = task["text"], task["root"]
         try:
             if "solve" in self.own:
@@ -159,12 +159,12 @@ class _AnyTask:
                 if text == root and prompt == PROMPTS["solve"]:
                     prompt = Prompt(SOLVE_WHOLE)
                 filled = prompt.fill(task=fence("task", root), part=fence("part", text))
-                answer = yield from self._write(filled, purse, max_tokens=800)
+                answer = yield from self._write(filled, budget, max_tokens=800)
         except CallFailedError as failure:
             return tree_node(text, None, str(failure))
         return tree_node(text, answer)
 
-    def merge(self, task: Task, results: list[Result], purse: Purse) -> Steps[Result]:
+    def merge(self, task: Task, results: list[Result], budget: CallBudget) -> Steps[Result]:
         faults = [task["error"]]
         if task["whole"]:
             answer = results[0]["answer"]
@@ -173,12 +173,12 @@ class _AnyTask:
         answer = None
         if solved := [part for part in results if part["answer"] is not None]:
             try:
-                answer = yield from self._combine(task["text"], solved, purse)
+                answer = yield from self._combine(task["text"], solved, budget)
             except CallFailedError as failure:
                 faults.append(f"The merge failed; the parts' answers are in the tree. {failure}")
         return tree_node(task["text"], answer, _joined(faults), results)
 
-    def _combine(self, text: str, solved: list[Result], purse: Purse) -> Steps[str]:
+    def _combine(self, text: str, solved: list[Result], budget: CallBudget) -> Steps[str]:
         answers = [part["answer"] for part in solved]
         if "merge" in self.own:
             merged: str = yield from call_own(self.own["merge"], str, task=text, answers=answers)
@@ -186,11 +186,11 @@ class _AnyTask:
         fence = Fence([text, *answers, *(part["task"] for part in solved)])
         shown = [f"{fence('part', p['task'])}\n{fence('answer', p['answer'])}" for p in solved]
         prompt = self.prompts["merge"].fill(task=fence("task", text), answers="\n\n".join(shown))
-        return (yield from self._write(prompt, purse, 800 + sum(map(len, answers)) // 3))
+        return (yield from self._write(prompt, budget, 800 + sum(map(len, answers)) // 3))
 
-    def _write(self, prompt: str, purse: Purse, max_tokens: int) -> Steps[str]:
+    def _write(self, prompt: str, budget: CallBudget, max_tokens: int) -> Steps[str]:
         request = Request(prompt, lambda reply: without_thoughts(reply.text), max_tokens=max_tokens)
-        return purse.ask(cast(Door, self.door), request)
+        return budget.ask(cast(ModelClient, self.client), request)
 
     def finish(self, result: Result) -> State:
         return result | {"tree": result}

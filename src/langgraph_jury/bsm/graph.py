@@ -7,8 +7,16 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.types import Checkpointer, Send
 from pydantic import BaseModel
 
-from langgraph_jury.bsm.shell import Builder, Collected, Graph, Recipe, Shell, State, state_type
-from langgraph_jury.models.steps import Purse, Steps, StepsNode
+from langgraph_jury.graph.budget import CallBudget
+from langgraph_jury.graph.builder import (
+    Builder,
+    Collected,
+    Graph,
+    GraphBuilder,
+    State,
+    state_type,
+)
+from langgraph_jury.graph.steps import Steps, StepsNode
 from langgraph_jury.records import Usage
 
 Task = dict[str, Any]
@@ -45,13 +53,13 @@ class Program(Protocol):
     def start(self, given: State) -> Task:
         """The root task."""
 
-    def branch(self, task: Task, purse: Purse, deeper: bool) -> Steps[Split]:
+    def branch(self, task: Task, budget: CallBudget, deeper: bool) -> Steps[Split]:
         """Split a task. `deeper` says whether its parts could be split in turn."""
 
-    def solve(self, task: Task, purse: Purse) -> Steps[Result]:
+    def solve(self, task: Task, budget: CallBudget) -> Steps[Result]:
         """Solve one part. A failure is a result too: one that raised would cancel the others."""
 
-    def merge(self, task: Task, results: list[Result], purse: Purse) -> Steps[Result]:
+    def merge(self, task: Task, results: list[Result], budget: CallBudget) -> Steps[Result]:
         """Merge the results, which are in the order of the parts."""
 
     def finish(self, result: Result) -> State:
@@ -63,7 +71,7 @@ class _Level:
     """The three nodes at one depth. Names and keys differ by depth, so that each is drawn."""
 
     program: Program
-    shell: Shell
+    builder: GraphBuilder
     names: tuple[str, str, str]
     max_depth: int
     max_calls: int | None
@@ -107,35 +115,35 @@ class _Level:
 
     def branch(self, state: State) -> Steps[State]:
         if self.depth == 1:
-            task = self.program.start(self.shell.read(state))
+            task = self.program.start(self.builder.read(state))
             job: State = {"task": task, "calls": self.max_calls, "place": 0}
         else:
             job = state[_job(self.depth)]
-        purse = Purse(job["calls"])
-        split = yield from self.program.branch(job["task"], purse, self.depth < self.max_depth)
-        share = purse.left and (purse.left - split.merge_calls) // max(1, len(split.parts))
+        budget = CallBudget(job["calls"])
+        split = yield from self.program.branch(job["task"], budget, self.depth < self.max_depth)
+        share = budget.left and (budget.left - split.merge_calls) // max(1, len(split.parts))
         parts = [
             {**vars(part), "calls": share, "place": place} for place, part in enumerate(split.parts)
         ]
-        job = job | {"task": split.task, "parts": parts, "branched": _bill(job, purse)}
+        job = job | {"task": split.task, "parts": parts, "branched": _bill(job, budget)}
         return {_job(self.depth): job, _solved(self.depth): None}
 
     def solve(self, state: State) -> Steps[State]:
         job = state[_job(self.depth)]
-        purse = Purse(job["calls"])
-        result = yield from self.program.solve(job["task"], purse)
-        return {_solved(self.depth): [_bill(job, purse) | {"result": result}]}
+        budget = CallBudget(job["calls"])
+        result = yield from self.program.solve(job["task"], budget)
+        return {_solved(self.depth): [_bill(job, budget) | {"result": result}]}
 
     def merge(self, state: State) -> Steps[State]:
         job = state[_job(self.depth)]
         solved = sorted(state[_solved(self.depth)], key=lambda part: part["place"])
         bills = [job["branched"], *solved]
-        purse = Purse(job["calls"] and job["calls"] - sum(bill["calls"] for bill in bills))
-        purse.usage = sum((Usage(**bill["usage"]) for bill in bills), Usage())
-        result = yield from self.program.merge(job["task"], [p["result"] for p in solved], purse)
+        budget = CallBudget(job["calls"] and job["calls"] - sum(bill["calls"] for bill in bills))
+        budget.usage = sum((Usage(**bill["usage"]) for bill in bills), Usage())
+        result = yield from self.program.merge(job["task"], [p["result"] for p in solved], budget)
         if self.depth > 1:
-            return {_solved(self.depth - 1): [_bill(job, purse) | {"result": result}]}
-        return self.shell.write(self.program.finish(result) | {"usage": purse.usage})
+            return {_solved(self.depth - 1): [_bill(job, budget) | {"result": result}]}
+        return self.builder.write(self.program.finish(result) | {"usage": budget.usage})
 
 
 def _job(depth: int) -> str:
@@ -147,15 +155,15 @@ def _solved(depth: int) -> str:
     return f"solved_{depth}"
 
 
-def _bill(job: State, purse: Purse) -> State:
+def _bill(job: State, budget: CallBudget) -> State:
     """What a job has used, in tokens and of its budget."""
-    calls = (job["calls"] or 0) - (purse.left or 0)
-    return {"place": job["place"], "usage": purse.usage.model_dump(), "calls": calls}
+    calls = (job["calls"] or 0) - (budget.left or 0)
+    return {"place": job["place"], "usage": budget.usage.model_dump(), "calls": calls}
 
 
 def build(
     program: Program,
-    recipe: Recipe,
+    source: object = None,
     *,
     name: str,
     checkpointer: Checkpointer,
@@ -166,6 +174,6 @@ def build(
 ) -> Graph:
     """Compile a program into a graph, with a subgraph for each further depth."""
     private = {_job(1): Any, _solved(1): Collected}
-    shell = Shell(program.given, program.result, private, recipe, output_key)
-    _Level(program, shell, node_names, max_depth, max_calls).add_to(shell)
-    return shell.finish(name, checkpointer)
+    builder = GraphBuilder(program.given, program.result, private, source, output_key)
+    _Level(program, builder, node_names, max_depth, max_calls).add_to(builder)
+    return builder.finish(name, checkpointer)

@@ -12,9 +12,9 @@ from langchain_core.runnables import Runnable, RunnableLambda
 from langgraph.errors import GraphBubbleUp
 
 from langgraph_jury.errors import SetupError
+from langgraph_jury.graph.steps import Steps, Wait, invoke
 from langgraph_jury.models.calls import CallFailedError
 from langgraph_jury.models.faults import describe
-from langgraph_jury.models.steps import Steps, Wait, invoke
 
 OwnStep = Callable[..., Any] | Runnable[Any, Any]
 

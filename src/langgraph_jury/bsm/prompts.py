@@ -1,6 +1,6 @@
 """The wording of Branch-Solve-Merge for any task."""
 
-from langgraph_jury.models.prompting import Prompt
+from langgraph_jury.graph.prompting import Prompt
 
 BRANCH = """\
 {task}

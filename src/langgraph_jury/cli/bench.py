@@ -16,7 +16,7 @@ from langgraph_jury.cli.stopping import stoppable
 from langgraph_jury.errors import InputError, require_choice
 
 if TYPE_CHECKING:
-    from langgraph_jury.bsm.shell import Graph
+    from langgraph_jury.graph.builder import Graph
     from langgraph_jury.models.loading import LoadedModel
     from langgraph_jury.records import Pair, Row
 
@@ -124,10 +124,10 @@ def _run(
     import asyncio
 
     from langgraph_jury.cli.progress import RunProgress
+    from langgraph_jury.experiments.stopwatch import Stopwatch
+    from langgraph_jury.judges.recipes import signature_of
     from langgraph_jury.runs.batch import complete
-    from langgraph_jury.runs.folder import open_run
-    from langgraph_jury.runs.recipes import signature_of
-    from langgraph_jury.runs.stopwatch import Stopwatch
+    from langgraph_jury.store.folder import open_run
 
     with stoppable(model, folder), open_run(folder, signature_of(judge), pairs, limit) as run:
         stopwatch = Stopwatch(folder)

@@ -13,7 +13,7 @@ from langgraph_jury.cli.stopping import stoppable
 from langgraph_jury.errors import InputError
 
 if TYPE_CHECKING:
-    from langgraph_jury.bsm.shell import Graph
+    from langgraph_jury.graph.builder import Graph
     from langgraph_jury.models.loading import LoadedModel
     from langgraph_jury.records import Pair
 

@@ -12,12 +12,12 @@ from langgraph_jury.cli.console import Exit, err, note, out, print_json
 from langgraph_jury.cli.progress import RunProgress
 from langgraph_jury.files.pairs import load_pairs
 from langgraph_jury.records import Pair, Row, fingerprint
-from langgraph_jury.runs.spool import Pairs, Spool
-from langgraph_jury.runs.stored import REPORT_FILE
+from langgraph_jury.store.header import REPORT_FILE
+from langgraph_jury.store.spool import Pairs, Spool
 
 if TYPE_CHECKING:
     from langgraph_jury.judges.checks import Judge
-    from langgraph_jury.runs.folder import Run
+    from langgraph_jury.store.folder import Run
 
 MOST_SHOWN_IN_FULL = 10
 
@@ -39,7 +39,7 @@ def read_input(files: list[str], columns: dict[str, str], encoding: str) -> Spoo
 
 def default_folder(judge: "Judge", files: list[str], pairs: Pairs, flags: Any) -> Path:
     """One folder for each command, outside the user's own folders."""
-    from langgraph_jury.runs.recipes import signature_of
+    from langgraph_jury.judges.recipes import signature_of
 
     paths = [Path(file).expanduser().resolve() for file in files]
     sources = list(map(str, paths))
@@ -57,9 +57,9 @@ def default_folder(judge: "Judge", files: list[str], pairs: Pairs, flags: Any) -
 def print_estimate(
     folder: Path, judge: "Judge", pairs: Pairs, *, limit: int | None, as_json: bool
 ) -> None:
+    from langgraph_jury.judges.recipes import signature_of
     from langgraph_jury.runs.estimate import CHARACTERS_PER_TOKEN, estimate
-    from langgraph_jury.runs.folder import Run
-    from langgraph_jury.runs.recipes import signature_of
+    from langgraph_jury.store.folder import Run
 
     run = Run(folder, signature_of(judge), pairs, limit)
     cost = estimate(judge, pairs, run.pending)
@@ -87,9 +87,9 @@ def judge_into(
     scheduler: str | None,
     as_json: bool,
 ) -> Exit:
+    from langgraph_jury.judges.recipes import signature_of
     from langgraph_jury.runs.batch import complete
-    from langgraph_jury.runs.folder import open_run
-    from langgraph_jury.runs.recipes import signature_of
+    from langgraph_jury.store.folder import open_run
 
     with open_run(folder, signature_of(judge), pairs, limit) as run:
         _say_what_is_there(run)

@@ -9,7 +9,7 @@ from langgraph_jury.cli.options import graph_from
 from langgraph_jury.errors import InputError, require_choice
 
 if TYPE_CHECKING:
-    from langgraph_jury.bsm.shell import Graph
+    from langgraph_jury.graph.builder import Graph
     from langgraph_jury.models.loading import LoadedModel
 
 METHODS = (

@@ -12,7 +12,7 @@ from langgraph_jury.cli.console import note
 from langgraph_jury.errors import InputError
 
 if TYPE_CHECKING:
-    from langgraph_jury.bsm.shell import Graph
+    from langgraph_jury.graph.builder import Graph
     from langgraph_jury.models.loading import LoadedModel
 
 _MODEL = "Model"

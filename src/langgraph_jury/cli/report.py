@@ -37,9 +37,9 @@ def report(
     ] = False,
 ) -> None:
     """Say whether B is better and how sure that is, and write report.html."""
+    from langgraph_jury.report.summarize import summarize
     from langgraph_jury.report.terminal import long_summary
-    from langgraph_jury.runs.reporting import summarize
-    from langgraph_jury.runs.stored import REPORT_FILE
+    from langgraph_jury.store.header import REPORT_FILE
 
     page = run / REPORT_FILE
     summary = summarize(

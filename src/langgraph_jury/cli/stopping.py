@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def stoppable(model: "LoadedModel", folder: Path | None = None) -> Iterator[None]:
     """Turn Ctrl-C, a lost server and a full disk into a message and an exit status."""
     from langgraph_jury.models.cache import CacheError
-    from langgraph_jury.runs.folder import StoppedError
+    from langgraph_jury.store.folder import StoppedError
 
     try:
         yield
@@ -34,7 +34,7 @@ def stoppable(model: "LoadedModel", folder: Path | None = None) -> Iterator[None
         if folder:
             note(f"What is done is kept in {folder}. The same command resumes the run.")
         sys.stdout.flush()
-    if status is Exit.INTERRUPTED or model.door.backend.embedded:
+    if status is Exit.INTERRUPTED or model.client.backend.embedded:
         # Python's own shutdown aborts the process if a thread is still inside torch.
         os._exit(status)
     raise Quit(status)

@@ -13,7 +13,7 @@ from langgraph_jury.cli.stopping import stoppable
 from langgraph_jury.errors import InputError
 
 if TYPE_CHECKING:
-    from langgraph_jury.bsm.shell import Graph
+    from langgraph_jury.graph.builder import Graph
 
 Row = dict[str, Any]
 
@@ -77,7 +77,7 @@ def write(
             note(f"Warning: {row['error']}")
 
     with stoppable(model):
-        asyncio.run(_write_in_order(writer, rows, model.door.scheduler.limit, show))
+        asyncio.run(_write_in_order(writer, rows, model.client.scheduler.limit, show))
     if file:
         lost = totals["lost_in_solve"] + totals["lost_in_merge"]
         (err if as_json else out).print(

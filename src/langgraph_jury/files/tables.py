@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import IO, cast
 
 from langgraph_jury.errors import InputError, missing_extra
-from langgraph_jury.files.delimited import read_delimited
-from langgraph_jury.files.excel import read_excel
-from langgraph_jury.files.json_rows import read_json
+from langgraph_jury.files.formats.delimited import read_delimited
+from langgraph_jury.files.formats.excel import read_excel
+from langgraph_jury.files.formats.json_rows import read_json
 from langgraph_jury.files.table import MAX_ROW, Table
 
 __all__ = ["FilePath", "Table", "open_text", "read_table"]

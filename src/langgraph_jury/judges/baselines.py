@@ -7,16 +7,16 @@ from typing import Literal
 from langgraph.types import Checkpointer
 
 from langgraph_jury.bsm.graph import build
-from langgraph_jury.bsm.shell import Graph, Recipe
 from langgraph_jury.errors import require_choice
-from langgraph_jury.judges.forms import Form
+from langgraph_jury.graph.builder import Graph, Recipe
+from langgraph_jury.graph.prompting import choose_prompts
 from langgraph_jury.judges.modes import Mode, choose_mode, choose_tie_band
-from langgraph_jury.judges.program import Judging
+from langgraph_jury.judges.program import JudgeProgram
 from langgraph_jury.judges.prompts import BASELINE, FAST_BASELINE, PLAN_AND_SOLVE
-from langgraph_jury.judges.review import Sitting
-from langgraph_jury.judges.tally import Tally
-from langgraph_jury.models.loading import ModelLike, door_to
-from langgraph_jury.models.prompting import choose_prompts
+from langgraph_jury.judges.reviewing.forms import Form
+from langgraph_jury.judges.reviewing.review import ReviewPrompt
+from langgraph_jury.models.loading import ModelLike, client_for
+from langgraph_jury.scoring.tally import Tally
 
 
 @dataclass(frozen=True)
@@ -63,16 +63,16 @@ def create_baseline_judge(
     """
     require_choice("method", method, BASELINES)
     plan = BASELINES[method]
-    door = door_to(model)
-    mode = choose_mode(mode, [door], None if method == "direct" else f"the method {method}")
+    client = client_for(model)
+    mode = choose_mode(mode, [client], None if method == "direct" else f"the method {method}")
     wording = PLAN_AND_SOLVE if plan.plans else FAST_BASELINE if mode == "fast" else BASELINE
     chosen = choose_prompts(wording, prompts)
     form = _FAST if mode == "fast" else plan.form
     must_agree = mode == "paper" and not plan.paper_pools_orders
     tally = Tally(form, choose_tie_band(tie_band), orders_must_agree=must_agree)
-    program = Judging(
-        door,
-        Sitting(chosen["review"], form, plan.temperature),
+    program = JudgeProgram(
+        client,
+        ReviewPrompt(chosen["review"], form, plan.temperature),
         tally,
         samples=plan.samples,
         branch_prompt=chosen.get("plan"),
@@ -81,7 +81,7 @@ def create_baseline_judge(
     settings = {"method": method, "mode": mode, "samples": plan.samples, "tie_band": tally.tie_band}
     return build(
         program,
-        Recipe(door, settings, chosen),
+        Recipe(client, settings, chosen),
         name=name,
         checkpointer=checkpointer,
         output_key=output_key,

@@ -6,17 +6,17 @@ from typing import Literal
 from langgraph.types import Checkpointer
 
 from langgraph_jury.bsm.graph import build
-from langgraph_jury.bsm.shell import Graph, Recipe
 from langgraph_jury.errors import require_choice, require_count
-from langgraph_jury.judges.criteria import brief_of, given_criteria
-from langgraph_jury.judges.forms import Form
+from langgraph_jury.graph.builder import Graph, Recipe
+from langgraph_jury.graph.prompting import choose_prompts
 from langgraph_jury.judges.modes import Mode, choose_mode, choose_tie_band
-from langgraph_jury.judges.program import Judging
+from langgraph_jury.judges.program import JudgeProgram
 from langgraph_jury.judges.prompts import BSM
-from langgraph_jury.judges.review import Sitting
-from langgraph_jury.judges.tally import Tally
-from langgraph_jury.models.loading import ModelLike, door_to
-from langgraph_jury.models.prompting import choose_prompts
+from langgraph_jury.judges.reviewing.criteria import brief_of, given_criteria
+from langgraph_jury.judges.reviewing.forms import Form
+from langgraph_jury.judges.reviewing.review import ReviewPrompt
+from langgraph_jury.models.loading import ModelLike, client_for
+from langgraph_jury.scoring.tally import Tally
 
 SAMPLING_TEMPERATURE = 0.7
 DEEPEST_CRITERIA = 3
@@ -64,8 +64,8 @@ def create_bsm_judge(
     require_count("samples", samples)
     require_count("max_depth", max_depth, most=DEEPEST_CRITERIA)
     require_choice("merge", merge, ("sum", "model"))
-    door = door_to(model)
-    mode = choose_mode(mode, [door], "several samples" if samples > 1 else None)
+    client = client_for(model)
+    mode = choose_mode(mode, [client], "several samples" if samples > 1 else None)
     given = None if criteria is None else given_criteria(criteria)
     chosen = choose_prompts(BSM, prompts)
     form = Form("probabilities") if mode == "fast" else Form("scores", scale)
@@ -76,9 +76,9 @@ def create_bsm_judge(
     )
     if not (mode == "fast" and as_shipped and max_criteria > 1):
         del chosen["alone"]
-    program = Judging(
-        door,
-        Sitting(chosen["solve"], form, SAMPLING_TEMPERATURE if samples > 1 else 0.0),
+    program = JudgeProgram(
+        client,
+        ReviewPrompt(chosen["solve"], form, SAMPLING_TEMPERATURE if samples > 1 else 0.0),
         tally,
         samples=samples,
         criteria=given,
@@ -101,7 +101,7 @@ def create_bsm_judge(
     }
     return build(
         program,
-        Recipe(door, settings, chosen),
+        Recipe(client, settings, chosen),
         name=name,
         checkpointer=checkpointer,
         output_key=output_key,

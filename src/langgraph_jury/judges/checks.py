@@ -6,8 +6,8 @@ from langchain_core.language_models import BaseLanguageModel
 from langchain_core.runnables import Runnable
 from langgraph.pregel import Pregel
 
-from langgraph_jury.bsm.shell import Shell
 from langgraph_jury.errors import InputError
+from langgraph_jury.graph.builder import GraphBuilder
 from langgraph_jury.records import Verdict
 
 Judge = Runnable[Any, Any]
@@ -26,7 +26,7 @@ def unattended(judge: Judge, use: str) -> Judge:
     """The judge without checkpoints: verdicts made at once would be mixed up on one thread."""
     require_judge(judge)
     builder = getattr(judge, "builder", None)
-    if isinstance(builder, Shell) and builder.recipe.settings.get("chair") == "human":
+    if isinstance(builder, GraphBuilder) and builder.source.settings.get("chair") == "human":
         raise InputError(
             f'{use} cannot pause for a human chair. Use a chair other than "human", and check '
             "a run's doubtful rows with `langgraph-jury review`."

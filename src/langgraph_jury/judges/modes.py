@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from typing import Literal, get_args
 
 from langgraph_jury.errors import InputError, require_choice
-from langgraph_jury.models.door import Door
+from langgraph_jury.models.client import ModelClient
 
 Mode = Literal["paper", "written", "fast"]
 
 
-def choose_mode(mode: Mode | None, doors: Sequence[Door], not_fast: str | None = None) -> Mode:
+def choose_mode(
+    mode: Mode | None, clients: Sequence[ModelClient], not_fast: str | None = None
+) -> Mode:
     """`not_fast` names a setting that rules out `fast` mode, if there is one."""
     if mode is None:
-        embedded = all(door.backend.embedded for door in doors)
+        embedded = all(client.backend.embedded for client in clients)
         return "fast" if embedded and not not_fast else "written"
     require_choice("mode", mode, get_args(Mode))
     if mode == "fast" and not_fast:

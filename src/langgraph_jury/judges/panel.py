@@ -8,26 +8,28 @@ from langchain_core.runnables import Runnable
 from langgraph.config import get_config
 from langgraph.types import Send, interrupt
 
-from langgraph_jury.bsm.shell import Shell, State
 from langgraph_jury.errors import SetupError
-from langgraph_jury.judges.briefing import briefing
-from langgraph_jury.judges.criteria import brief_of, criteria_request
-from langgraph_jury.judges.review import Assignment, Sitting, review
-from langgraph_jury.judges.ruling import model_ruling
-from langgraph_jury.judges.showing import ORDERS, PairData, is_identical, show, texts_of
-from langgraph_jury.judges.tally import Tally
-from langgraph_jury.judges.verdicts import (
+from langgraph_jury.graph.budget import CallBudget
+from langgraph_jury.graph.builder import GraphBuilder, State
+from langgraph_jury.graph.prompting import Fence, Prompt
+from langgraph_jury.graph.steps import Steps
+from langgraph_jury.judges.reviewing.briefing import briefing
+from langgraph_jury.judges.reviewing.criteria import brief_of, criteria_request
+from langgraph_jury.judges.reviewing.decision import model_decision
+from langgraph_jury.judges.reviewing.forms import Form
+from langgraph_jury.judges.reviewing.review import Assignment, ReviewPrompt, review
+from langgraph_jury.judges.reviewing.showing import ORDERS, PairData, is_identical, show, texts_of
+from langgraph_jury.judges.reviewing.verdicts import (
     NAMES,
-    Ruling,
+    Decision,
     for_the_caller,
     identical_verdict,
     verdict_of,
 )
 from langgraph_jury.models.calls import CallFailedError
-from langgraph_jury.models.door import Door
-from langgraph_jury.models.prompting import Fence, Prompt
-from langgraph_jury.models.steps import Purse, Steps
+from langgraph_jury.models.client import ModelClient
 from langgraph_jury.records import Review, Usage
+from langgraph_jury.scoring.tally import Tally
 
 PANEL, MADE = "widedeep_panel", "widedeep_reviews"
 """Under `astream_events` a subgraph hands up all of its keys, so no parent may share one."""
@@ -40,14 +42,15 @@ _CHECKPOINTER = "__pregel_checkpointer"
 class Panel:
     """The state has `PANEL` (the pair, the roles, any error) and `MADE` (reviews, with costs)."""
 
-    shell: Shell
-    door: Door
+    builder: GraphBuilder
+    client: ModelClient
     prompts: Mapping[str, Prompt]
+    form: Form
     tally: Tally
     chair_kind: str
     max_reviewers: int
     roles: list[dict[str, Any]] | None
-    seats: Mapping[str, Door | Runnable[Any, Any]]
+    seats: Mapping[str, ModelClient | Runnable[Any, Any]]
     """Those reviewers, by name, who are not the judge's own model."""
 
     def recruit(self, state: State) -> Steps[State]:
@@ -56,23 +59,25 @@ class Panel:
                 'chair="human" pauses the graph, which needs a checkpointer. Pass `checkpointer` '
                 "to this judge or to its parent graph, and run it with a thread_id."
             )
-        pair, purse = self.shell.read(state), Purse()
+        pair, budget = self.builder.read(state), CallBudget()
         roles: list[dict[str, Any]] = []
         errors = []
         try:
             if not is_identical(pair):
-                roles = self.roles or (yield from self._generate_roles(pair, purse))
+                roles = self.roles or (yield from self._generate_roles(pair, budget))
         except CallFailedError as failure:
             errors.append(f"No reviewers. {failure}")
-        panel = {"pair": pair, "roles": roles, "errors": errors, "usage": purse.usage.model_dump()}
+        panel = {"pair": pair, "roles": roles, "errors": errors, "usage": budget.usage.model_dump()}
         return {PANEL: panel, MADE: None}
 
-    def _generate_roles(self, pair: PairData, purse: Purse) -> Steps[list[dict[str, Any]]]:
+    def _generate_roles(self, pair: PairData, budget: CallBudget) -> Steps[list[dict[str, Any]]]:
         # The order goes by content, so that swapping A and B seats the same panel.
         order = ORDERS[str(pair["response_a"]) > str(pair["response_b"])]
         shown = show(pair, order, Fence(texts_of(pair)))
         prompt = self.prompts["recruit"].fill(**shown, max_reviewers=self.max_reviewers)
-        roles = yield from purse.ask(self.door, criteria_request(prompt, pair, self.max_reviewers))
+        roles = yield from budget.ask(
+            self.client, criteria_request(prompt, pair, self.max_reviewers)
+        )
         return [{**role, "weight": 1.0} for role in roles]
 
     def assign(self, state: State, layer: int, node: str) -> list[Send]:
@@ -89,16 +94,18 @@ class Panel:
         return sends
 
     def review(self, job: State) -> Steps[State]:
-        role, purse = job["role"], Purse()
+        role, budget = job["role"], CallBudget()
         slot = Review(
             criterion=role["name"], weight=role["weight"], layer=job["layer"], order=job["order"]
         )
-        sitting = Sitting(self.prompts["review" if slot.layer == 1 else "discuss"], self.tally.form)
+        review_prompt = ReviewPrompt(
+            self.prompts["review" if slot.layer == 1 else "discuss"], self.form
+        )
         assignment = Assignment(job["pair"], slot, {"role": brief_of(role)}, job["earlier"])
         made = yield from review(
-            self.seats.get(role["name"], self.door), sitting, assignment, purse
+            self.seats.get(role["name"], self.client), review_prompt, assignment, budget
         )
-        return {MADE: [{"review": made.model_dump(), "usage": purse.usage.model_dump()}]}
+        return {MADE: [{"review": made.model_dump(), "usage": budget.usage.model_dump()}]}
 
     def reviews(self, state: State) -> list[Review]:
         names = [role["name"] for role in state[PANEL]["roles"]]
@@ -106,22 +113,22 @@ class Panel:
         return sorted(made, key=lambda r: (r.layer, r.order, names.index(r.criterion)))
 
     def chair(self, state: State) -> Steps[State]:
-        panel, reviews, purse = state[PANEL], self.reviews(state), Purse()
-        pair, ruling = panel["pair"], None
+        panel, reviews, budget = state[PANEL], self.reviews(state), CallBudget()
+        pair, decision = panel["pair"], None
         if is_identical(pair):
-            return self.shell.write(identical_verdict())
+            return self.builder.write(identical_verdict())
         if self.chair_kind == "model":
-            ruling = yield from model_ruling(
-                self.door, self.prompts["chair"], pair, reviews, self.tally, purse
+            decision = yield from model_decision(
+                self.client, self.prompts["chair"], pair, reviews, self.tally, budget
             )
         elif self.chair_kind == "human" and self.tally.outcome(reviews):
-            ruling = _ask_a_person(pair, reviews)
-        usage = sum((Usage(**each["usage"]) for each in [panel, *state[MADE]]), purse.usage)
-        verdict = verdict_of(pair, reviews, self.tally, errors=panel["errors"], ruling=ruling)
-        return self.shell.write(verdict | {"usage": usage})
+            decision = _ask_a_person(pair, reviews)
+        usage = sum((Usage(**each["usage"]) for each in [panel, *state[MADE]]), budget.usage)
+        verdict = verdict_of(pair, reviews, self.tally, errors=panel["errors"], decision=decision)
+        return self.builder.write(verdict | {"usage": usage})
 
 
-def _ask_a_person(pair: PairData, reviews: list[Review]) -> Ruling:
+def _ask_a_person(pair: PairData, reviews: list[Review]) -> Decision:
     """A wrong label pauses again: raising would leave the thread stuck on that label."""
     shown: dict[str, Any] = {
         "pair": pair,
@@ -130,4 +137,4 @@ def _ask_a_person(pair: PairData, reviews: list[Review]) -> Ruling:
     label: Any
     while (label := str(interrupt(shown)).strip().lower()) not in NAMES:
         shown = shown | {"error": f'{label!r} is not a label. Resume with "a", "b" or "tie".'}
-    return Ruling(label, explanation=f"The human chair decided: {NAMES[label]}.")
+    return Decision(label, explanation=f"The human chair decided: {NAMES[label]}.")

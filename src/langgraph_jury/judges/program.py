@@ -6,32 +6,33 @@ from typing import ClassVar
 from pydantic import BaseModel
 
 from langgraph_jury.bsm.graph import Part, Result, Split, Task
-from langgraph_jury.bsm.shell import State
-from langgraph_jury.judges import standing
-from langgraph_jury.judges.criteria import Criterion, brief_of, criteria_request
-from langgraph_jury.judges.review import Assignment, Sitting, review
-from langgraph_jury.judges.ruling import model_ruling
-from langgraph_jury.judges.showing import ORDERS, is_identical, show_questions
-from langgraph_jury.judges.tally import Tally, by_seat
-from langgraph_jury.judges.verdicts import identical_verdict, verdict_of
+from langgraph_jury.graph.budget import CallBudget
+from langgraph_jury.graph.builder import State
+from langgraph_jury.graph.prompting import Prompt
+from langgraph_jury.graph.steps import Steps
+from langgraph_jury.judges.reviewing import standing
+from langgraph_jury.judges.reviewing.criteria import Criterion, brief_of, criteria_request
+from langgraph_jury.judges.reviewing.decision import model_decision
+from langgraph_jury.judges.reviewing.review import Assignment, ReviewPrompt, review
+from langgraph_jury.judges.reviewing.showing import ORDERS, is_identical, show_questions
+from langgraph_jury.judges.reviewing.verdicts import identical_verdict, verdict_of
 from langgraph_jury.models.calls import CallFailedError
-from langgraph_jury.models.door import Door
-from langgraph_jury.models.prompting import Prompt
-from langgraph_jury.models.steps import Purse, Steps
+from langgraph_jury.models.client import ModelClient
 from langgraph_jury.records import PairTexts, Review, Verdict
+from langgraph_jury.scoring.tally import Tally, by_seat
 
 OVERALL: Criterion = {"name": "Overall", "description": ""}
 
 
 @dataclass(frozen=True)
-class Judging:
+class JudgeProgram:
     """A task is the pair and, below the root, the criterion that it is to be judged on."""
 
     given: ClassVar[type[BaseModel]] = PairTexts
     result: ClassVar[type[BaseModel]] = Verdict
 
-    door: Door
-    sitting: Sitting
+    client: ModelClient
+    review_prompt: ReviewPrompt
     tally: Tally
     samples: int = 1
     criteria: list[Criterion] | None = None
@@ -48,11 +49,11 @@ class Judging:
     def start(self, given: State) -> Task:
         return {"pair": given, "criterion": None, "name": None, "parent": None, "errors": []}
 
-    def branch(self, task: Task, purse: Purse, deeper: bool) -> Steps[Split]:
+    def branch(self, task: Task, budget: CallBudget, deeper: bool) -> Steps[Split]:
         if is_identical(task["pair"]):
             return Split(task)
         try:
-            criteria = yield from self._criteria(task, purse)
+            criteria = yield from self._criteria(task, budget)
         except CallFailedError as failure:
             what = f"{task['name']} could not be split" if task["name"] else "No criteria"
             task, criteria = task | {"errors": [f"{what}. {failure}"]}, []
@@ -72,7 +73,7 @@ class Judging:
     def _has_standing(self, task: Task) -> bool:
         return self.alone_prompt is not None and not task["name"]
 
-    def _criteria(self, task: Task, purse: Purse) -> Steps[list[Criterion]]:
+    def _criteria(self, task: Task, budget: CallBudget) -> Steps[list[Criterion]]:
         prompt = self.split_prompt if task["name"] else self.branch_prompt
         if prompt is None:
             return self.criteria or [OVERALL]
@@ -83,7 +84,7 @@ class Judging:
             criterion=task["name"] and brief_of(task["criterion"]),
         )
         request = criteria_request(text, task["pair"], most, least=0 if task["name"] else 1)
-        listed = yield from purse.ask(self.door, request)
+        listed = yield from budget.ask(self.client, request)
         if self._has_standing(task):
             return [each for each in listed if each["name"] != standing.NAME] or [OVERALL]
         return listed
@@ -97,7 +98,7 @@ class Judging:
             for sample in range(1, self.samples + 1)
         ]
 
-    def solve(self, task: Task, purse: Purse) -> Steps[Result]:
+    def solve(self, task: Task, budget: CallBudget) -> Steps[Result]:
         slot = Review(
             criterion=task["name"],
             parent=task["parent"],
@@ -105,17 +106,19 @@ class Judging:
             order=task["order"],
             sample=task["sample"],
         )
-        sitting = self.sitting
+        review_prompt = self.review_prompt
         if self.alone_prompt and slot.criterion == standing.NAME:
-            sitting, brief = Sitting(self.alone_prompt, standing.FORM), {}
+            review_prompt, brief = ReviewPrompt(self.alone_prompt, standing.FORM), {}
         elif self.all_at_once:
             brief = {"criteria": task["listed"]}
         else:
             brief = {"criterion": brief_of(task["criterion"])}
-        made = yield from review(self.door, sitting, Assignment(task["pair"], slot, brief), purse)
+        made = yield from review(
+            self.client, review_prompt, Assignment(task["pair"], slot, brief), budget
+        )
         return {"reviews": [made.model_dump()], "errors": []}
 
-    def merge(self, task: Task, results: list[Result], purse: Purse) -> Steps[Result]:
+    def merge(self, task: Task, results: list[Result], budget: CallBudget) -> Steps[Result]:
         pair = task["pair"]
         if is_identical(pair):
             return identical_verdict()
@@ -128,12 +131,12 @@ class Judging:
             return {"reviews": shared, "errors": errors}
         if self.alone_prompt:
             reviews = standing.side_by_side(reviews)
-        ruling = None
+        decision = None
         if self.merge_prompt:
-            ruling = yield from model_ruling(
-                self.door, self.merge_prompt, pair, reviews, self.tally, purse
+            decision = yield from model_decision(
+                self.client, self.merge_prompt, pair, reviews, self.tally, budget
             )
-        return verdict_of(pair, reviews, self.tally, errors=errors, ruling=ruling)
+        return verdict_of(pair, reviews, self.tally, errors=errors, decision=decision)
 
     def finish(self, result: Result) -> State:
         return result

@@ -9,20 +9,28 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.pregel import Pregel
 from langgraph.types import Checkpointer
 
-from langgraph_jury.bsm.shell import Builder, Collected, Graph, Recipe, Shell, State, state_type
 from langgraph_jury.errors import InputError, require_choice, require_count
-from langgraph_jury.judges.criteria import require_unique
-from langgraph_jury.judges.forms import Form
+from langgraph_jury.graph.builder import (
+    Builder,
+    Collected,
+    Graph,
+    GraphBuilder,
+    Recipe,
+    State,
+    state_type,
+)
+from langgraph_jury.graph.prompting import choose_prompts
+from langgraph_jury.graph.steps import StepsNode
 from langgraph_jury.judges.modes import Mode, choose_mode, choose_tie_band
 from langgraph_jury.judges.panel import MADE, PANEL, Panel
 from langgraph_jury.judges.prompts import WIDEDEEP
 from langgraph_jury.judges.reviewer import Reviewer
-from langgraph_jury.judges.tally import Tally
-from langgraph_jury.models.door import Door
-from langgraph_jury.models.loading import ModelLike, door_to
-from langgraph_jury.models.prompting import choose_prompts
-from langgraph_jury.models.steps import StepsNode
+from langgraph_jury.judges.reviewing.criteria import require_unique
+from langgraph_jury.judges.reviewing.forms import Form
+from langgraph_jury.models.client import ModelClient
+from langgraph_jury.models.loading import ModelLike, client_for
 from langgraph_jury.records import PairTexts, Verdict
+from langgraph_jury.scoring.tally import Tally
 
 Chair = Literal["vote", "last_layer_vote", "average", "model", "human"]
 
@@ -63,11 +71,11 @@ def create_widedeep_judge(
     require_choice("chair", chair, get_args(Chair))
     if chair == "human" and checkpointer is False:
         raise InputError('chair="human" needs a checkpointer. Leave `checkpointer=False` out.')
-    door = door_to(model)
-    seats = {} if reviewers is None else _seats(reviewers, door)
-    doors = [seat for seat in seats.values() if isinstance(seat, Door)]
-    not_fast = "an agent as reviewer" if len(doors) < len(seats) else None
-    mode = choose_mode(mode, doors or [door], not_fast)
+    client = client_for(model)
+    seats = {} if reviewers is None else _seats(reviewers, client)
+    clients = [seat for seat in seats.values() if isinstance(seat, ModelClient)]
+    not_fast = "an agent as reviewer" if len(clients) < len(seats) else None
+    mode = choose_mode(mode, clients or [client], not_fast)
     form = Form("probabilities") if mode == "fast" else Form("scores", _SCALE)
     tally = Tally(
         form,
@@ -86,26 +94,30 @@ def create_widedeep_judge(
         "chair": chair,
         "tie_band": tally.tie_band,
     }
-    shell = Shell(PairTexts, Verdict, _PRIVATE, Recipe(door, settings, chosen, seats), output_key)
-    panel = Panel(shell, door, chosen, tally, chair, max_reviewers, roles or None, seats)
+    builder = GraphBuilder(
+        PairTexts, Verdict, _PRIVATE, Recipe(client, settings, chosen, seats), output_key
+    )
+    panel = Panel(builder, client, chosen, form, tally, chair, max_reviewers, roles or None, seats)
 
-    shell.add_node("recruit", StepsNode(panel.recruit))
-    shell.add_node("review", StepsNode(panel.review))
+    builder.add_node("recruit", StepsNode(panel.recruit))
+    builder.add_node("review", StepsNode(panel.review))
     if layers > 1:
-        shell.add_node("discuss", _discussion(panel, layers))
-    shell.add_node("chair", StepsNode(panel.chair))
-    shell.add_edge(START, "recruit")
-    shell.add_conditional_edges(
+        builder.add_node("discuss", _discussion(panel, layers))
+    builder.add_node("chair", StepsNode(panel.chair))
+    builder.add_edge(START, "recruit")
+    builder.add_conditional_edges(
         "recruit", lambda state: panel.assign(state, 1, "review") or "chair", ["review", "chair"]
     )
     if layers > 1:
-        shell.add_edge("review", "discuss")
-    shell.add_edge("discuss" if layers > 1 else "review", "chair")
-    shell.add_edge("chair", END)
-    return shell.finish(name, checkpointer)
+        builder.add_edge("review", "discuss")
+    builder.add_edge("discuss" if layers > 1 else "review", "chair")
+    builder.add_edge("chair", END)
+    return builder.finish(name, checkpointer)
 
 
-def _seats(reviewers: Sequence[Reviewer], door: Door) -> dict[str, Door | Runnable[Any, Any]]:
+def _seats(
+    reviewers: Sequence[Reviewer], client: ModelClient
+) -> dict[str, ModelClient | Runnable[Any, Any]]:
     is_list = isinstance(reviewers, list | tuple)
     if not is_list or not reviewers or not all(isinstance(r, Reviewer) for r in reviewers):
         raise InputError(
@@ -114,12 +126,12 @@ def _seats(reviewers: Sequence[Reviewer], door: Door) -> dict[str, Door | Runnab
         )
     require_unique("reviewers", [reviewer.name for reviewer in reviewers])
     # Reviewers who name the same model share its limit.
-    doors = {door.backend.name: door}
+    clients = {client.backend.name: client}
 
-    def seat(model: ModelLike | None) -> Door:
+    def seat(model: ModelLike | None) -> ModelClient:
         if isinstance(model, str):
-            return doors.setdefault(model, door_to(model))
-        return door if model is None else door_to(model)
+            return clients.setdefault(model, client_for(model))
+        return client if model is None else client_for(model)
 
     return {r.name: seat(r.model) if r.agent is None else _forgetful(r.agent) for r in reviewers}
 
@@ -131,8 +143,8 @@ def _forgetful(agent: Runnable[Any, Any]) -> Runnable[Any, Any]:
     return agent
 
 
-def _identity(seat: Door | Runnable[Any, Any]) -> dict[str, Any]:
-    return seat.backend.identity if isinstance(seat, Door) else {"agent": seat.get_name()}
+def _identity(seat: ModelClient | Runnable[Any, Any]) -> dict[str, Any]:
+    return seat.backend.identity if isinstance(seat, ModelClient) else {"agent": seat.get_name()}
 
 
 def _discussion(panel: Panel, layers: int) -> Runnable[Any, Any]:

@@ -1,1 +1,1 @@
-"""The one door to a model."""
+"""The one client to a model."""

@@ -1,4 +1,4 @@
-"""What goes through the door to a model, and what comes back."""
+"""What goes through the client to a model, and what comes back."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -25,7 +25,7 @@ from langgraph_jury.models.backends.openai import (
     openai_client,
 )
 from langgraph_jury.models.cache import FileCache
-from langgraph_jury.models.door import Door
+from langgraph_jury.models.client import ModelClient
 from langgraph_jury.models.identity import identity_of, public_settings
 
 ModelLike = str | Runnable[Any, Any]
@@ -44,11 +44,11 @@ _reloaders: "WeakKeyDictionary[Backend, partial[LoadedModel]]" = WeakKeyDictiona
 class LoadedModel(BaseChatModel):
     """A chat model whose calls, from any graph or made directly, share one limit."""
 
-    door: Door = Field(exclude=True, repr=False)
+    client: ModelClient = Field(exclude=True, repr=False)
 
     @property
     def _llm_type(self) -> str:
-        return self.door.backend.name
+        return self.client.backend.name
 
     def _generate(
         self,
@@ -57,12 +57,12 @@ class LoadedModel(BaseChatModel):
         run_manager: Any = None,
         **options: Any,
     ) -> ChatResult:
-        call = partial(self.door.connection.chat, messages, stop=stop, **options)
-        message = self.door.scheduler.submit(call).result()
+        call = partial(self.client.connection.chat, messages, stop=stop, **options)
+        message = self.client.scheduler.submit(call).result()
         return ChatResult(generations=[ChatGeneration(message=message)])
 
     def bind_tools(self, tools: Sequence[Any], **options: Any) -> Runnable[Any, Any]:
-        bound = self.door.backend.client.bind_tools(tools, **options)
+        bound = self.client.backend.model.bind_tools(tools, **options)
         return self.bind(**getattr(bound, "kwargs", {}))
 
 
@@ -110,17 +110,19 @@ def load_model(
         return spec
     else:
         backend = _backend_for_object(spec)
-    return LoadedModel(door=Door(backend, max_concurrency, FileCache(cache) if cache else None))
+    return LoadedModel(
+        client=ModelClient(backend, max_concurrency, FileCache(cache) if cache else None)
+    )
 
 
-def door_to(model: ModelLike) -> Door:
-    """The door of a loaded model, or a new one to anything else."""
-    return (model if isinstance(model, LoadedModel) else load_model(model)).door
+def client_for(model: ModelLike) -> ModelClient:
+    """The client of a loaded model, or a new one to anything else."""
+    return (model if isinstance(model, LoadedModel) else load_model(model)).client
 
 
-def reloader_of(door: Door) -> "partial[LoadedModel] | None":
+def reloader_of(client: ModelClient) -> "partial[LoadedModel] | None":
     """A call that pickles and loads the same model elsewhere. None for a model object."""
-    return _reloaders.get(door.backend)
+    return _reloaders.get(client.backend)
 
 
 def _backend_for_spec(
@@ -164,7 +166,7 @@ def _provider_client(spec: str, options: dict[str, Any]) -> Any:
 
 def _backend_for_object(model: Any) -> Backend:
     if isinstance(model, LoadedModel):
-        return model.door.backend
+        return model.client.backend
     inner = model.bound if isinstance(model, RunnableBinding) else model
     if not isinstance(inner, BaseLanguageModel | Runnable):
         raise InputError(f"{model!r} is not a model. Give a LangChain model or a spec. {_SPECS}.")

@@ -12,11 +12,11 @@ from typing import Any, TypeVar
 from langgraph_jury.errors import InputError
 from langgraph_jury.files.tables import FilePath
 from langgraph_jury.judges.checks import Judge, unattended
+from langgraph_jury.judges.recipes import signature_of
 from langgraph_jury.models.cache import FileCache
 from langgraph_jury.records import Pair, Row, Verdict, validated
-from langgraph_jury.runs.folder import Run, open_run
 from langgraph_jury.runs.pool import Pool, local_pool
-from langgraph_jury.runs.recipes import signature_of
+from langgraph_jury.store.folder import Run, open_run
 
 T = TypeVar("T")
 

@@ -18,17 +18,17 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from langgraph_jury.bsm.shell import Graph, State
 from langgraph_jury.errors import InputError, SetupError, missing_extra
+from langgraph_jury.graph.builder import Graph, State
 from langgraph_jury.judges.checks import Judge
-from langgraph_jury.judges.verdicts import failed_verdict
+from langgraph_jury.judges.recipes import Signature, known_recipe, remake, signature_of, wording_of
+from langgraph_jury.judges.reviewing.verdicts import failed_verdict
 from langgraph_jury.models.cache import FileCache
-from langgraph_jury.models.door import Door
+from langgraph_jury.models.client import ModelClient
 from langgraph_jury.models.faults import describe
 from langgraph_jury.models.loading import LoadedModel, reloader_of
-from langgraph_jury.runs.folder import StoppedError
 from langgraph_jury.runs.pool import Pool, local_pool
-from langgraph_jury.runs.recipes import Signature, known_recipe, remake, signature_of, wording_of
+from langgraph_jury.store.folder import StoppedError
 
 try:
     import distributed
@@ -58,7 +58,7 @@ class _Station:
 
     def __init__(self, plan: _Plan) -> None:
         self._plan = plan
-        self._doors: dict[Loader, Door] = {}
+        self._clients: dict[Loader, ModelClient] = {}
         self._idle: list[Graph] = []
         self._lock = threading.Lock()
         self._scratch = tempfile.TemporaryDirectory(prefix="langgraph-jury-")
@@ -98,11 +98,11 @@ class _Station:
         return judge
 
     def _narrow(self, load: Loader) -> LoadedModel:
-        """A door for one call at a time, on the client and connection that this worker shares."""
-        shared = self._doors[load] = self._doors.get(load) or load().door
-        door = Door(shared.backend, 1)
-        door.connection = shared.connection
-        return LoadedModel(door=door)
+        """A client for one call at a time, on the client and connection that this worker shares."""
+        shared = self._clients[load] = self._clients.get(load) or load().client
+        client = ModelClient(shared.backend, 1)
+        client.connection = shared.connection
+        return LoadedModel(client=client)
 
 
 def _verdict_at(station: _Station, texts: str) -> State:
@@ -110,7 +110,7 @@ def _verdict_at(station: _Station, texts: str) -> State:
 
 
 def _loader(seat: Any) -> Loader:
-    if not isinstance(seat, Door) or (loader := reloader_of(seat)) is None:
+    if not isinstance(seat, ModelClient) or (loader := reloader_of(seat)) is None:
         raise InputError(
             "Model objects and agents cannot be sent to a cluster's workers. "
             "Name each model by a spec, as in load_model('vllm:NAME', base_url=...)."
@@ -135,11 +135,11 @@ async def _connect(address: str) -> Any:
 @asynccontextmanager
 async def cluster_pool(judge: Judge, cache: FileCache, address: str) -> AsyncIterator[Pool]:
     """A pool whose pairs are judged by the workers of a Dask scheduler."""
-    recipe, door = known_recipe(judge, "A cluster")
+    recipe, client = known_recipe(judge, "A cluster")
     plan = _Plan(
         signature_of(judge),
         wording_of(recipe),
-        _loader(door),
+        _loader(client),
         {name: _loader(seat) for name, seat in recipe.seats.items()},
         zlib.compress(cache.snapshot(), 1),
         f"langgraph-jury-{uuid.uuid4().hex}",
@@ -157,16 +157,16 @@ async def cluster_pool(judge: Judge, cache: FileCache, address: str) -> AsyncIte
 
     async def least_busy() -> str:
         """Dask takes a waiting task for no load, and would give one worker them all."""
-        if next(turns) % door.scheduler.limit == 0 or not workers:
-            await client.wait_for_workers(1, timeout=SECONDS_FOR_A_WORKER)
-            workers[:] = await client.nthreads() or workers
+        if next(turns) % client.scheduler.limit == 0 or not workers:
+            await dask.wait_for_workers(1, timeout=SECONDS_FOR_A_WORKER)
+            workers[:] = await dask.nthreads() or workers
         return min(workers, key=load.__getitem__)
 
     async def verdict_on(texts: State) -> State:
         try:
             worker = await least_busy()
             where = {"workers": [worker], "allow_other_workers": True}
-            task = client.submit(_verdict_at, station, json.dumps(texts), pure=False, **where)
+            task = dask.submit(_verdict_at, station, json.dumps(texts), pure=False, **where)
             load[worker] += 1
             try:
                 verdict: State = await task
@@ -187,7 +187,7 @@ async def cluster_pool(judge: Judge, cache: FileCache, address: str) -> AsyncIte
             raise faults[0]
         return verdict
 
-    async with await _connect(address) as client:
-        client.subscribe_topic(plan.topic, keep)
-        station = client.submit(_Station, plan, pure=False)
-        yield Pool(verdict_on, door.scheduler.limit)
+    async with await _connect(address) as dask:
+        dask.subscribe_topic(plan.topic, keep)
+        station = dask.submit(_Station, plan, pure=False)
+        yield Pool(verdict_on, client.scheduler.limit)

@@ -9,16 +9,16 @@ import numpy as np
 from langchain_core.runnables import RunnableConfig
 
 from langgraph_jury.judges.checks import Judge
-from langgraph_jury.judges.showing import is_identical, show_questions
+from langgraph_jury.judges.recipes import known_recipe, remake, wording_of
+from langgraph_jury.judges.reviewing.showing import is_identical, show_questions
 from langgraph_jury.models.backends.base import Backend
 from langgraph_jury.models.cache import FileCache, caching_in
 from langgraph_jury.models.calls import Reply, Request
-from langgraph_jury.models.door import Door
+from langgraph_jury.models.client import ModelClient
+from langgraph_jury.models.fake import FakeJudgeModel
 from langgraph_jury.models.loading import LoadedModel
 from langgraph_jury.records import Usage, fingerprint
-from langgraph_jury.runs.recipes import known_recipe, remake, wording_of
-from langgraph_jury.runs.spool import Pairs
-from langgraph_jury.testing import FakeJudgeModel
+from langgraph_jury.store.spool import Pairs
 
 CHARACTERS_PER_TOKEN = 4
 
@@ -51,11 +51,13 @@ def estimate(judge: Judge, pairs: Pairs, chosen: Sequence[int]) -> Cost:
     """The cost of judging the `chosen` pairs with no call failing and none in the cache."""
     from langsmith import tracing_context
 
-    recipe, door = known_recipe(judge, "An estimate")
+    recipe, client = known_recipe(judge, "An estimate")
     settings = recipe.settings
     most = settings.get("max_criteria") or settings.get("max_reviewers") or _USUAL_CRITERIA
     stand_in = _StandIn(most)
-    rehearsal = remake(settings, wording_of(recipe), LoadedModel(door=Door(stand_in, None)), {})
+    rehearsal = remake(
+        settings, wording_of(recipe), LoadedModel(client=ModelClient(stand_in, None)), {}
+    )
 
     sizes, questions = {}, set()
     for index in chosen:
@@ -78,12 +80,12 @@ def estimate(judge: Judge, pairs: Pairs, chosen: Sequence[int]) -> Cost:
         longer = np.mean([sizes[int(index)] for index in group]) - sizes[middle]
         for request in stand_in.asked:
             read = len(request.prompt) + (0 if request.asker else longer)
-            written = 1 if request.probabilities else _cap(door, request)
+            written = 1 if request.probabilities else _cap(client, request)
             times = len(group) * (per_question if request.asker else 1)
             total += times * np.array([1, read / CHARACTERS_PER_TOKEN, written])
     return Cost(*map(round, total.tolist()))
 
 
-def _cap(door: Door, request: Request[Any]) -> int:
-    options = door.backend.identity
+def _cap(client: ModelClient, request: Request[Any]) -> int:
+    options = client.backend.identity
     return int(options.get("max_tokens") or options.get("num_predict") or request.max_tokens)

@@ -10,14 +10,14 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.runnables.config import merge_configs
 
-from langgraph_jury.bsm.shell import Recipe, State, result_of
 from langgraph_jury.errors import SetupError
+from langgraph_jury.graph.builder import Recipe, State, result_of
 from langgraph_jury.judges.checks import Judge
-from langgraph_jury.judges.verdicts import failed_verdict
+from langgraph_jury.judges.recipes import recipe_of
+from langgraph_jury.judges.reviewing.verdicts import failed_verdict
 from langgraph_jury.models.cache import Cache, caching_in
 from langgraph_jury.models.faults import describe
 from langgraph_jury.records import Pair, Row, Verdict, validated
-from langgraph_jury.runs.recipes import recipe_of
 from langgraph_jury.runs.watch import ServerWatch
 
 _WIDTH_FOR_OTHER_GRAPHS = 8
@@ -53,8 +53,8 @@ class Pool:
 async def local_pool(judge: Judge, cache: Cache) -> AsyncIterator[Pool]:
     """A pool in this process."""
     recipe = recipe_of(judge)
-    door = recipe.door if recipe else None
-    watch = ServerWatch(door) if door and not door.backend.embedded else None
+    client = recipe.client if recipe else None
+    watch = ServerWatch(client) if client and not client.backend.embedded else None
     config = merge_configs(ensure_config(), {"callbacks": [watch]} if watch else None)
 
     async def verdict_on(texts: State) -> State:
@@ -78,10 +78,10 @@ async def local_pool(judge: Judge, cache: Cache) -> AsyncIterator[Pool]:
 
 def pairs_at_once(recipe: Recipe | None) -> int:
     """How many pairs keep the model busy."""
-    if recipe is None or recipe.door is None:
+    if recipe is None or recipe.client is None:
         return _WIDTH_FOR_OTHER_GRAPHS
     # Each pair may be down to one call, and a few are between calls.
-    return math.ceil(recipe.door.scheduler.limit * 1.25)
+    return math.ceil(recipe.client.scheduler.limit * 1.25)
 
 
 async def _verdict(judge: Judge, texts: State, config: RunnableConfig) -> State:

@@ -10,8 +10,8 @@ from langchain_core.callbacks import BaseCallbackHandler
 
 from langgraph_jury.errors import ServerGoneError, SetupError
 from langgraph_jury.models.calls import CallFailedError, Request
+from langgraph_jury.models.client import ModelClient
 from langgraph_jury.models.connection import NoReplyError
-from langgraph_jury.models.door import Door
 from langgraph_jury.models.faults import Fault, classify
 
 PROBE = "Reply with the word OK."
@@ -30,10 +30,10 @@ class ServerWatch(BaseCallbackHandler):
     run_inline = True
     ignore_chain = True
 
-    def __init__(self, door: Door) -> None:
+    def __init__(self, client: ModelClient) -> None:
         self.gone: Future[ServerGoneError] = Future()
         self.gone.set_running_or_notify_cancel()
-        self._door = door
+        self._client = client
         self._since_last_reply: Counter[int] = Counter()
         self._probing = threading.Lock()
 
@@ -57,7 +57,7 @@ class ServerWatch(BaseCallbackHandler):
         # Any other fault is a reply of a kind, or one that the run's own calls will raise.
         with suppress(CallFailedError, SetupError):
             try:
-                self._door.connection.send(Request(PROBE, str, max_tokens=1), {"callbacks": []})
+                self._client.connection.send(Request(PROBE, str, max_tokens=1), {"callbacks": []})
             except NoReplyError as error:
                 if self._since_last_reply is silence:
                     cause = f"The server answers no call, not even a trivial one. {error}"

@@ -5,8 +5,9 @@ from difflib import SequenceMatcher
 from functools import partial
 
 from langgraph_jury.bsm.graph import Task
+from langgraph_jury.graph.budget import CallBudget
+from langgraph_jury.graph.steps import Steps
 from langgraph_jury.models.calls import Request
-from langgraph_jury.models.steps import Purse, Steps
 from langgraph_jury.writing.constraints import complaints
 from langgraph_jury.writing.coverage import missing_from
 from langgraph_jury.writing.program import WritingProgram, quoted
@@ -29,14 +30,14 @@ class Mender:
 
     program: WritingProgram
     task: Task
-    purse: Purse
+    budget: CallBudget
     error: str | None = None
 
     def missing(self, text: str | None) -> list[str]:
         return missing_from(text, self.task["concepts"])
 
     def write(self, request: Request[str]) -> Steps[str | None]:
-        [answer] = yield from self.purse.ask_all(self.program.door, [request])
+        [answer] = yield from self.budget.ask_all(self.program.client, [request])
         self.error = answer.error or self.error
         return answer.value
 
@@ -44,7 +45,7 @@ class Mender:
         """Write; and if more than a share of the concepts is missing, write again."""
         text = yield from self.write(self.program.story(prompt, self.task, max_tokens))
         left_out = self.missing(text)
-        if len(left_out) > may_miss * len(self.task["concepts"]) and self.purse.affords(1):
+        if len(left_out) > may_miss * len(self.task["concepts"]) and self.budget.affords(1):
             prompt += LEFT_OUT.format(missing=quoted(left_out))
             again = yield from self.write(self.program.story(prompt, self.task, max_tokens, 1))
             if not text or len(self.missing(again)) < len(left_out):
@@ -70,7 +71,7 @@ class Mender:
     def extend(self, text: str, *, keep_ending: bool) -> Steps[str]:
         """Split what is missing off into sentences of its own."""
         tried = dict.fromkeys(self.task["concepts"], 0)
-        while self.purse.affords(1):
+        while self.budget.affords(1):
             open_words = [word for word in self.missing(text) if tried[word] < _TRIES_A_WORD]
             if not open_words:
                 break
@@ -94,7 +95,7 @@ class Mender:
         """Rewrite against the user's checks. Passing them never makes up for a lost concept."""
         checks = self.program.checks
         for attempt in range(_REVISIONS):
-            if not (faults := complaints(text, checks)) or not self.purse.affords(1):
+            if not (faults := complaints(text, checks)) or not self.budget.affords(1):
                 break
             prompt = self.program.fill("revise", self.task, [text], faults=" ".join(faults))
             request = self.program.story(prompt, self.task, 200 + len(text) // 3, attempt)

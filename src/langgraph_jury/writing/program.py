@@ -10,11 +10,11 @@ from typing import Any, ClassVar
 from pydantic import BaseModel
 
 from langgraph_jury.bsm.graph import Result, Task
-from langgraph_jury.bsm.shell import State
 from langgraph_jury.bsm.tree import tree_node
+from langgraph_jury.graph.builder import State
+from langgraph_jury.graph.prompting import Fence, Prompt
 from langgraph_jury.models.calls import BrokenReplyError, Reply, Request
-from langgraph_jury.models.door import Door
-from langgraph_jury.models.prompting import Fence, Prompt
+from langgraph_jury.models.client import ModelClient
 from langgraph_jury.models.replies import (
     json_values,
     list_schema,
@@ -49,7 +49,7 @@ class WritingProgram:
     given: ClassVar[type[BaseModel]] = WritingInput
     result: ClassVar[type[BaseModel]] = Writing
 
-    door: Door
+    client: ModelClient
     prompts: Mapping[str, Prompt]
     checks: Sequence[Check]
 

@@ -4,7 +4,7 @@ A small model uses more of the words when they come both first and last, and whe
 plain events. So parts are written bare, and it is the merge that makes a story of them.
 """
 
-from langgraph_jury.models.prompting import Prompt
+from langgraph_jury.graph.prompting import Prompt
 
 _WORDS = "Words to use: {concepts}\n\n"
 _ALL_OF_THEM = " Each of the words {quoted} must appear."

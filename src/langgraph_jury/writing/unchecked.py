@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 
 from langgraph_jury.bsm.graph import Part, Result, Split, Task
+from langgraph_jury.graph.budget import CallBudget
+from langgraph_jury.graph.steps import Steps
 from langgraph_jury.models.calls import BrokenReplyError, CallFailedError, Reply, Request
 from langgraph_jury.models.replies import object_schema, without_thoughts
-from langgraph_jury.models.steps import Purse, Steps
 from langgraph_jury.writing.program import WritingProgram
 
 SAMPLES = 5
@@ -22,7 +23,7 @@ def room_for(task: Task) -> int:
 class Unchecked(WritingProgram):
     method: str
 
-    def branch(self, task: Task, purse: Purse, deeper: bool) -> Steps[Split]:
+    def branch(self, task: Task, budget: CallBudget, deeper: bool) -> Steps[Split]:
         part = task | {"root": False, "sample": 0}
         if self.method == "self-consistency":
             samples = [Part(part | {"sample": sample}) for sample in range(1, SAMPLES + 1)]
@@ -31,7 +32,7 @@ class Unchecked(WritingProgram):
             return Split(task, [Part(part)])
         splits = self.method == "bsm" and len(task["concepts"]) > 1
         try:
-            plan = yield from purse.ask(self.door, self.plan(task, with_groups=splits))
+            plan = yield from budget.ask(self.client, self.plan(task, with_groups=splits))
         except CallFailedError as failure:
             return Split(task | {"error": f"No plan. {failure}"})
         groups = plan.groups if splits else [task["concepts"]]
@@ -39,21 +40,21 @@ class Unchecked(WritingProgram):
         parts = [Part(part | {"topic": topic, "concepts": group}) for group in groups]
         return Split(task, parts, merge_calls=splits)
 
-    def solve(self, task: Task, purse: Purse) -> Steps[Result]:
+    def solve(self, task: Task, budget: CallBudget) -> Steps[Result]:
         request = self.story(self.fill("solve", task), task, room_for(task), task["sample"])
-        [answer] = yield from purse.ask_all(self.door, [request])
+        [answer] = yield from budget.ask_all(self.client, [request])
         return self.node(task, answer.value, [answer.error])
 
-    def merge(self, task: Task, results: list[Result], purse: Purse) -> Steps[Result]:
+    def merge(self, task: Task, results: list[Result], budget: CallBudget) -> Steps[Result]:
         stories = [part["answer"] for part in results if part["answer"]]
         errors = [task["error"], *(part["error"] for part in results if not part["answer"])]
         text = stories[0] if len(stories) == 1 else None
         try:
             if len(stories) > 1 and self.method == "bsm":
                 request = self.story(self.fill("merge", task, stories), task, room_for(task) + 150)
-                text = yield from purse.ask(self.door, request)
+                text = yield from budget.ask(self.client, request)
             elif len(stories) > 1:
-                text = stories[(yield from purse.ask(self.door, self._pick(task, stories))) - 1]
+                text = stories[(yield from budget.ask(self.client, self._pick(task, stories))) - 1]
         except CallFailedError as failure:
             errors.append(f"The merge failed; the parts are in the tree. {failure}")
         return self.node(task, text, errors, results if len(results) > 1 else ())

@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 
 from langgraph_jury.bsm.graph import Part, Result, Split, Task
-from langgraph_jury.models.steps import Purse, Steps
+from langgraph_jury.graph.budget import CallBudget
+from langgraph_jury.graph.steps import Steps
 from langgraph_jury.writing.coverage import folded
 from langgraph_jury.writing.mending import Mender
 from langgraph_jury.writing.program import WritingProgram
@@ -32,21 +33,21 @@ def _even_groups(concepts: list[str], count: int) -> list[list[str]]:
 class Verified(WritingProgram):
     """A task also says whether its passage `opens` the story, and whether it `closes` it."""
 
-    def branch(self, task: Task, purse: Purse, deeper: bool) -> Steps[Split]:
+    def branch(self, task: Task, budget: CallBudget, deeper: bool) -> Steps[Split]:
         concepts = task["concepts"]
         if task["root"]:
             task = task | {"opens": True, "closes": True}
-        if len(concepts) <= GROUP or not purse.affords(4):
+        if len(concepts) <= GROUP or not budget.affords(4):
             return Split(task, [Part(task | {"root": False})])
         if task["root"]:
-            [plan] = yield from purse.ask_all(self.door, [self.plan(task, with_groups=True)])
+            [plan] = yield from budget.ask_all(self.client, [self.plan(task, with_groups=True)])
             groups = halves(concepts, *(plan.value.groups if plan.value else ([], [])))
             task = task | {"error": plan.error}
             if plan.value:
                 task |= {"name": plan.value.name, "topic": plan.value.topic}
         else:
             count = 2 if deeper and len(concepts) > FUSED else math.ceil(len(concepts) / GROUP)
-            groups = _even_groups(concepts, min(count, purse.left // 2) if purse.left else count)
+            groups = _even_groups(concepts, min(count, budget.left // 2) if budget.left else count)
         parts = [
             Part(
                 task
@@ -57,10 +58,10 @@ class Verified(WritingProgram):
             )
             for group in groups
         ]
-        return Split(task, parts, merge_calls=(purse.left or 0) // 5)
+        return Split(task, parts, merge_calls=(budget.left or 0) // 5)
 
-    def solve(self, task: Task, purse: Purse) -> Steps[Result]:
-        mender, concepts = Mender(self, task, purse), task["concepts"]
+    def solve(self, task: Task, budget: CallBudget) -> Steps[Result]:
+        mender, concepts = Mender(self, task, budget), task["concepts"]
         place = PLACES[task["opens"], task["closes"]].format(name=task["name"])
         prompt = self.fill("solve", task, place=place)
         text = yield from mender.draft(prompt, 40 + 12 * len(concepts), may_miss=1 / 2)
@@ -68,8 +69,8 @@ class Verified(WritingProgram):
             text = yield from mender.extend(text, keep_ending=task["closes"])
         return self.node(task, text, [mender.error] if mender.missing(text) else [])
 
-    def merge(self, task: Task, results: list[Result], purse: Purse) -> Steps[Result]:
-        mender = Mender(self, task, purse)
+    def merge(self, task: Task, results: list[Result], budget: CallBudget) -> Steps[Result]:
+        mender = Mender(self, task, budget)
         passages = [part["answer"] for part in results if part["answer"]]
         text = " ".join(passages) or None
         if len(passages) > 1 and len(task["concepts"]) <= FUSED:

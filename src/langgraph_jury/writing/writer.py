@@ -7,10 +7,10 @@ from typing import Literal
 from langgraph.types import Checkpointer
 
 from langgraph_jury.bsm.graph import DEEPEST, build
-from langgraph_jury.bsm.shell import Graph, Recipe
 from langgraph_jury.errors import InputError, require_choice, require_count
-from langgraph_jury.models.loading import ModelLike, door_to
-from langgraph_jury.models.prompting import choose_prompts
+from langgraph_jury.graph.builder import Graph
+from langgraph_jury.graph.prompting import choose_prompts
+from langgraph_jury.models.loading import ModelLike, client_for
 from langgraph_jury.writing.constraints import Check
 from langgraph_jury.writing.prompts import BY_METHOD
 from langgraph_jury.writing.unchecked import SAMPLES, Unchecked
@@ -47,11 +47,10 @@ def create_writer(
     is_list = isinstance(checks, list | tuple)
     if not is_list or not all(callable(each) and not iscoroutinefunction(each) for each in checks):
         raise InputError("checks must be a list of plain functions, each of which takes the text.")
-    door, chosen = door_to(model), choose_prompts(BY_METHOD[method], prompts)
+    client, chosen = client_for(model), choose_prompts(BY_METHOD[method], prompts)
     verified = method == "verified"
     return build(
-        Verified(door, chosen, checks) if verified else Unchecked(door, chosen, checks, method),
-        Recipe(door, {"method": method}, chosen),
+        Verified(client, chosen, checks) if verified else Unchecked(client, chosen, checks, method),
         name=name,
         checkpointer=checkpointer,
         output_key=output_key,

@@ -58,32 +58,32 @@ class Backend:
         self.identity = {"model": name, **settings}
         """All that decides the model's answers, and never a key."""
         self._build = build
-        self._client: Any = None
+        self._model: Any = None
         self._lock = threading.Lock()
 
     @property
-    def client(self) -> Any:
+    def model(self) -> Any:
         """Built at the first call, so that a graph loads with no key, server or download."""
         with self._lock:
-            if self._client is None:
+            if self._model is None:
                 try:
-                    self._client = self._build()
+                    self._model = self._build()
                 except SetupError:
                     raise
                 except Exception as error:
                     raise SetupError(f"Cannot set up {self.name}: {describe(error)}") from error
-            return self._client
+            return self._model
 
     def send(self, request: Request[Any], config: RunnableConfig) -> tuple[Reply, Usage]:
         """One attempt at one call."""
-        message = self.client.invoke(
+        message = self.model.invoke(
             [HumanMessage(self.protect(request.prompt))], config, **self.call_options(request)
         )
         return reply_of(message), usage_of(message)
 
     def chat(self, messages: list[BaseMessage], config: RunnableConfig, **options: Any) -> Any:
         """One attempt at a call that a user makes on the loaded model itself."""
-        return self.client.invoke(messages, config, **options)
+        return self.model.invoke(messages, config, **options)
 
     def protect(self, prompt: str) -> str:
         return prompt
@@ -99,12 +99,12 @@ class Backend:
         return options
 
     def declares(self, option: str) -> bool:
-        return option in getattr(type(self.client), "model_fields", {})
+        return option in getattr(type(self.model), "model_fields", {})
 
     def chosen(self, option: str) -> Any:
         """The value that the user gave the client for `option`, if any."""
-        given = option in getattr(self.client, "model_fields_set", ())
-        return getattr(self.client, option) if given else None
+        given = option in getattr(self.model, "model_fields_set", ())
+        return getattr(self.model, option) if given else None
 
     def sampling(self, request: Request[Any]) -> dict[str, Any]:
         """The user's temperature replaces greedy decoding, but not a method's own sampling."""

@@ -25,7 +25,7 @@ class CompletionBackend(Backend):
     def send(self, request: Request[Any], config: RunnableConfig) -> tuple[Reply, Usage]:
         if request.probabilities:
             raise self.no_probabilities()
-        result = self.client.generate(
+        result = self.model.generate(
             [defuse_template_tokens(request.prompt) + "\n\nReply:\n"],
             **{key: config.get(key) for key in ("callbacks", "tags", "metadata")},
             **self.call_options(request),

@@ -60,7 +60,7 @@ class OllamaBackend(Backend):
         # Other clients take these with a call; this one takes them only as fields.
         names = {"temperature": "temperature", "seed": "seed", "max_tokens": "num_predict"}
         fields = {field: options.pop(name) for name, field in names.items() if name in options}
-        return self.client.model_copy(update=fields).invoke(messages, config, **options)
+        return self.model.model_copy(update=fields).invoke(messages, config, **options)
 
     def call_options(self, request: Request[Any]) -> dict[str, Any]:
         # Options given with a call replace all of the client's, so those are repeated.
@@ -68,7 +68,7 @@ class OllamaBackend(Backend):
             name: value
             for name in ("num_ctx", "num_gpu", "num_thread", "repeat_last_n", "repeat_penalty",
                          "mirostat", "mirostat_eta", "mirostat_tau", "stop", "top_k", "top_p")
-            if (value := getattr(self.client, name)) is not None
+            if (value := getattr(self.model, name)) is not None
         }  # fmt: skip
         options |= self.sampling(request) | {"num_predict": self.token_cap(request, "num_predict")}
         call: dict[str, Any] = {"options": options, "format": request.schema, "stream": False}

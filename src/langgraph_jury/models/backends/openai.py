@@ -43,11 +43,11 @@ class OpenAIBackend(Backend):
             options.pop("temperature", None)
         # In `extra_body`, the format leaves the reply as raw text for us to read.
         if body := self.extra_body(request):
-            options["extra_body"] = (self.client.extra_body or {}) | body
+            options["extra_body"] = (self.model.extra_body or {}) | body
         return options
 
     def extra_body(self, request: Request[Any]) -> dict[str, Any]:
-        if request.schema is None or self.client.use_responses_api:
+        if request.schema is None or self.model.use_responses_api:
             return {}
         return {"response_format": response_format(_without_lengths(request.schema))}
 

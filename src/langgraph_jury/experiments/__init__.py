@@ -1,0 +1,1 @@
+"""Whole jobs made of runs: comparing systems, and measuring judges."""

@@ -1,0 +1,72 @@
+"""CSV and TSV."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from langgraph_jury.errors import InputError
+from langgraph_jury.files.formats.grid import grid_table, header_index, width
+from langgraph_jury.files.table import MAX_ROW, Table, too_long
+
+_SEPARATORS = ",\t;|"
+_HEAD_LINES = 200
+_QUOTED_CELL = re.compile(r'(?:^|(?<=[,\t;|])|(?<=[,;] ))"(?:[^"]++|"")*+"?', re.MULTILINE)
+
+
+def read_delimited(name: str, lines: Iterable[str]) -> Table:
+    # The limit belongs to the whole process, so it is put back.
+    limit = csv.field_size_limit(MAX_ROW)
+    try:
+        lines, separator, spaced = _dialect(_within_limit(name, lines))
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=True)
+        return grid_table(name, _checked(name, reader))
+    finally:
+        csv.field_size_limit(limit)
+
+
+def _within_limit(name: str, lines: Iterable[str]) -> Iterator[str]:
+    for number, line in enumerate(lines, 1):
+        if len(line) > MAX_ROW:
+            raise too_long(f"{name}, line {number}", "a row", MAX_ROW)
+        yield line
+
+
+def _dialect(lines: Iterator[str]) -> tuple[Iterable[str], str, bool]:
+    """The lines again, their separator, and whether the header has a space after each one.
+
+    The csv module's own sniffer is misled by titles and by prose in cells.
+    """
+    head = list(islice(lines, _HEAD_LINES))
+    bare = _QUOTED_CELL.sub("cell", "".join(head)).split("\n")
+    grids = {each: [*filter(width, (line.split(each) for line in bare))] for each in _SEPARATORS}
+    separator = max(grids, key=lambda each: _fit(grids[each]))
+    names = [name for name in _header(grids[separator])[1:] if name]
+    return chain(head, lines), separator, bool(names) and all(name[0] == " " for name in names)
+
+
+def _header(rows: list[list[str]]) -> list[str]:
+    return rows[header_index(rows)] if rows else []
+
+
+def _fit(rows: list[list[str]]) -> tuple[int, int]:
+    """The right separator gives a header of several columns, and most rows are as wide."""
+    header = _header(rows)
+    if width(header) < 2:
+        return 0, 0
+    return sum(len(row) == len(header) for row in rows), len(header)
+
+
+def _checked(name: str, reader: Iterable[list[str]]) -> Iterator[list[str]]:
+    number = 1
+    try:
+        for row in reader:
+            yield row
+            number += 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise too_long(f"{name}, row {number}", "a row", MAX_ROW) from None
+        raise InputError(
+            f"{name}, row {number}: a cell opens a double quote and does not end by closing it. "
+            'Put quotes around the whole cell, and write each quote inside it twice ("").'
+        ) from None

@@ -1,0 +1,85 @@
+"""Excel workbooks."""
+
+import datetime
+import re
+import warnings
+from typing import IO, Any
+from zipfile import BadZipFile
+
+from langgraph_jury.errors import InputError
+from langgraph_jury.files.formats.grid import grid_table
+from langgraph_jury.files.table import Table
+
+
+def read_excel(name: str, stream: IO[bytes]) -> Table:
+    """The visible sheet with the most cells filled: the others are mostly covers and notes."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # They are about styles, which we drop.
+            sheets = _sheets(stream)
+    except (BadZipFile, KeyError, SyntaxError, ValueError) as error:
+        raise InputError(
+            f"{name}: not an Excel workbook that can be read ({error}). "
+            "Save it again as .xlsx, without a password."
+        ) from None
+    sizes = {title: sum(sum(map(bool, row)) for row in grid) for title, grid in sheets.items()}
+    filled = sorted((title for title in sheets if sizes[title]), key=lambda title: -sizes[title])
+    if not filled:
+        return Table(name)
+    grid = sheets[filled[0]]
+    widest = max(map(len, grid))
+    table = grid_table(name, (row + [""] * (widest - len(row)) for row in grid))
+    if filled[1:]:
+        table.warnings.append(
+            f"{name}: read the sheet {filled[0]!r}, and not {', '.join(map(repr, filled[1:]))}. "
+            "To read another sheet, save it as a file of its own."
+        )
+    return table
+
+
+def _sheets(stream: IO[bytes]) -> dict[str, list[list[str]]]:
+    from openpyxl import load_workbook
+
+    results = load_workbook(stream, read_only=True, data_only=True)
+    formulas = load_workbook(stream, read_only=True)
+    sheets = {}
+    for shown, typed in zip(results.worksheets, formulas.worksheets, strict=True):
+        if shown.sheet_state == "visible":
+            sheets[shown.title] = [
+                [_text(*cells) for cells in zip(*rows, strict=True)]
+                for rows in zip(_rows(shown), _rows(typed), strict=True)
+            ]
+    return sheets
+
+
+def _rows(sheet: Any) -> Any:
+    sheet.reset_dimensions()  # Some programs state a wrong size, which would cut rows off.
+    return sheet.iter_rows()
+
+
+def _text(shown: Any, typed: Any) -> str:
+    """A cell as Excel shows it, where that can be told."""
+    from openpyxl.utils.escape import unescape
+
+    value = shown.value
+    # Text that begins with "=" is saved by many programs as a formula without a result.
+    if shown.data_type == "e" or (value is None and shown.data_type == "n"):
+        value = typed.value
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int | float):
+        return _number(value, shown.number_format)
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return re.sub(r"\r\n?", "\n", unescape(str(value)))
+
+
+def _number(value: float, number_format: str) -> str:
+    """Formats such as 000, 0.00 and 0% keep the zeros and the sign that were typed."""
+    plain = re.fullmatch(r"(0+)(?:\.(0+))?(%?)", number_format)
+    if not plain:
+        return f"{value:.15g}" if isinstance(value, float) else str(value)
+    digits, decimals, percent = plain.groups("")
+    length = len(digits) + (len(decimals) + 1 if decimals else 0)
+    return f"{value * (100 if percent else 1):0{length}.{len(decimals)}f}{percent}"

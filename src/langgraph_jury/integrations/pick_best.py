@@ -1,0 +1,115 @@
+"""The best of N responses."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import combinations
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig, ensure_config
+
+from langgraph_jury.errors import InputError
+from langgraph_jury.graph.builder import State, result_of
+from langgraph_jury.graph.steps import Steps, Wait, arun, run
+from langgraph_jury.judges.checks import Judge, unattended
+from langgraph_jury.models.cache import FileCache, caching_in, run_cache
+from langgraph_jury.records import PairTexts, validated
+
+
+def pick_best(
+    judge: Judge,
+    question: Any,
+    responses: Sequence[Any],
+    *,
+    reference: str | None = None,
+    config: RunnableConfig | None = None,
+) -> State:
+    """The best of N responses, from a knockout of N - 1 verdicts.
+
+    Returns `index`, `response`, `status`, `error` and `verdicts`, each of which has the `index_a`
+    and `index_b` of its two responses. A tie goes to the earlier response, and a repeated
+    response plays once. A failed verdict is no win: both responses meet others, and the status is
+    "partial". When all verdicts fail, `index` and `response` are None.
+    """
+    with _sharing_criteria():
+        return run(_knockout(judge, question, responses, reference), ensure_config(config))
+
+
+async def apick_best(
+    judge: Judge,
+    question: Any,
+    responses: Sequence[Any],
+    *,
+    reference: str | None = None,
+    config: RunnableConfig | None = None,
+) -> State:
+    """The async form of `pick_best`."""
+    with _sharing_criteria():
+        return await arun(_knockout(judge, question, responses, reference), ensure_config(config))
+
+
+@contextmanager
+def _sharing_criteria() -> Iterator[None]:
+    """Criteria depend on the question alone, so a cache has later rounds reuse the first's."""
+    with closing(FileCache()) as in_memory, caching_in(run_cache.get() or in_memory):
+        yield
+
+
+_STRIKES = 2
+"""A response sits out after so many failed verdicts in a row: it is likely to be their cause."""
+
+
+def _knockout(
+    judge: Judge, question: Any, responses: Sequence[Any], reference: str | None
+) -> Steps[State]:
+    judge = unattended(judge, "pick_best")
+    if not isinstance(responses, list | tuple) or not responses:
+        raise InputError("responses must be a list of one or more responses.")
+    shared = {"question": question, "reference": reference}
+    for index, response in enumerate(responses):
+        pair = shared | {"response_a": response, "response_b": ""}
+        validated(PairTexts, pair, f"With responses[{index}] as response_a")
+    strikes = {i: 0 for i, response in enumerate(responses) if response not in responses[:i]}
+    verdicts: list[State] = []
+    winners = set()
+    while matches := _matches([i for i in strikes if strikes[i] < _STRIKES], verdicts):
+        pairs = [
+            shared | {"response_a": responses[a], "response_b": responses[b]} for a, b in matches
+        ]
+        for (a, b), output in zip(matches, (yield _all_at_once(judge, pairs)), strict=True):
+            verdict = result_of(judge, output)
+            verdicts.append({"index_a": a, "index_b": b, **verdict})
+            if verdict["winner"] is None:
+                strikes[a] += 1
+                strikes[b] += 1
+            else:
+                winner, loser = (b, a) if verdict["winner"] == "b" else (a, b)
+                winners.add(winner)
+                strikes[winner] = 0
+                del strikes[loser]
+    unbeaten = [index for index in strikes if index in winners or not verdicts]
+    best = min(unbeaten, key=strikes.__getitem__, default=None)
+    errors = [verdict["error"] for verdict in verdicts if verdict["error"]]
+    return {
+        "index": best,
+        "response": None if best is None else responses[best],
+        "status": "failed" if best is None else "partial" if errors else "ok",
+        "error": errors[0] if errors else None,
+        "verdicts": verdicts,
+    }
+
+
+def _matches(standing: list[int], verdicts: list[State]) -> list[tuple[int, int]]:
+    """The next round: neighbours, but never two that have met."""
+    met = {(verdict["index_a"], verdict["index_b"]) for verdict in verdicts}
+    matches, free = [], set(standing)
+    for match in combinations(standing, 2):
+        if free.issuperset(match) and match not in met:
+            matches.append(match)
+            free.difference_update(match)
+    return matches
+
+
+def _all_at_once(judge: Judge, pairs: list[State]) -> Wait:
+    return Wait(
+        lambda config: judge.batch(pairs, config), lambda config: judge.abatch(pairs, config)
+    )

@@ -1,0 +1,97 @@
+"""A pair as a model sees it: fenced, in one order, with the first response called A."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from langgraph_jury.graph.prompting import Fence
+from langgraph_jury.judges.prompts import CONVERSATION_NOTE, REFERENCE_NOTE
+from langgraph_jury.records import Message, Order, as_messages
+
+PairData = dict[str, Any]
+"""`PairTexts` as plain data."""
+
+ORDERS: tuple[Order, Order] = ("ab", "ba")
+
+
+def texts_of(pair: PairData) -> list[str]:
+    """Every piece of the users' text in a pair."""
+    return [m["content"] for value in pair.values() if value for m in as_messages(value)]
+
+
+def is_identical(pair: PairData) -> bool:
+    return as_messages(pair["response_a"]) == as_messages(pair["response_b"])
+
+
+def _conversation(fence: Fence, messages: list[Message]) -> str:
+    if len(messages) == 1:
+        return messages[0]["content"]
+    return "\n".join(fence(message["role"], message["content"]) for message in messages)
+
+
+def show(pair: PairData, order: Order, fence: Fence) -> dict[str, str]:
+    """The values of a prompt's placeholders for the pair."""
+    first, second = (as_messages(pair[f"response_{side}"]) for side in order)
+    note = CONVERSATION_NOTE if first[1:] or second[1:] else ""
+    reference = pair["reference"]
+    return {
+        "question": fence("question", _conversation(fence, as_messages(pair["question"]))),
+        "reference": f"{REFERENCE_NOTE}{fence('reference', reference)}\n\n" if reference else "",
+        "response_a": f"{note}Response A:\n{fence('response_a', _conversation(fence, first))}",
+        "response_b": f"Response B:\n{fence('response_b', _conversation(fence, second))}",
+    }
+
+
+def show_questions(pair: PairData) -> str:
+    """All that the user asked, follow-ups too, and nothing of the responses."""
+    follow_ups = sorted(
+        [m["content"] for m in as_messages(pair[side]) if m["role"] == "user"]
+        for side in ("response_a", "response_b")
+    )
+    messages = as_messages(pair["question"], "user") + [
+        Message(role="user", content=text) for text in dict.fromkeys(follow_ups[0] + follow_ups[1])
+    ]
+    fence = Fence(message["content"] for message in messages)
+    return fence("question", _conversation(fence, messages))
+
+
+_NOUN = r"(?:response|answer|assistant|reply)"
+_NAME = re.compile(
+    r"(?i:\b(?:response|answer|assistant)s?)[ _]?(?P<letter>[AB])(?![A-Za-z0-9])"
+    r"|(?i:\bresponse)[ _](?P<small>b|(?<=_)a)\b"
+    rf"|\b(?P<ordinal>(?i:first|second))(?= {_NOUN}\b)"
+    r"|(?<=第)(?P<numeral>[一二])(?=个?(?:回答|回复|答案))"
+    r"|(?<![A-Za-z0-9_/-])(?P<bare>[AB])(?![A-Za-z0-9_/+-])"
+)
+_AFTER_A_NAME = re.compile(
+    r" (?:is|was|has|had|does|did|and|or|but|also|only|just|on|in|with)\b"
+    r"| (?:\w+ly )?\w+[^\Wsu]s\b"
+    r"|(?! [a-z])"
+)
+_OTHER = {"A": "B", "a": "b", "first": "second", "First": "Second", "一": "二"}
+_OTHER |= {second: first for first, second in _OTHER.items()}
+
+
+def swap_names(reason: str, judged: Iterable[str]) -> str:
+    """Reword a reason written in the order "ba", so that A and B mean the caller's.
+
+    A lone letter is left where it is the article, or part of a phrase from the judged texts,
+    such as "vitamin A".
+    """
+    material = "\n".join(judged).casefold()
+
+    def swapped(found: re.Match[str]) -> str:
+        before, after = reason[: found.start()], reason[found.end() :]
+        if found["bare"]:
+            opens_sentence = not re.search(r"[\w,]\s*$", before)
+            if found[0] == "A" and opens_sentence and not _AFTER_A_NAME.match(after):
+                return found[0]
+            word = re.search(r"\w+ $", before)
+            if word and len(word[0]) > 5:
+                phrase = re.escape((word[0] + found[0]).casefold())
+                if re.search(rf"{phrase}\b", material):
+                    return found[0]
+        name = found[found.lastgroup or 0]
+        return found[0].removesuffix(name) + _OTHER.get(name, name)
+
+    return _NAME.sub(swapped, reason)

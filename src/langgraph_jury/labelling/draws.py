@@ -1,0 +1,127 @@
+"""Draws rows for a person to check, and records in the run folder how they were chosen."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+from langgraph_jury.errors import InputError, require_count
+from langgraph_jury.files.tables import FilePath
+from langgraph_jury.labelling.sheet import SUFFIXES, row_key, sheet_bytes
+from langgraph_jury.records import fingerprint, validated
+from langgraph_jury.stats.doubt import by_doubt
+from langgraph_jury.store.atomic import replace_file
+from langgraph_jury.store.header import DRAWS_FILE, read_run
+
+DEFAULT_TOP = 25
+DEFAULT_RANDOM = 50
+
+
+class Draw(BaseModel):
+    """One sheet that `review` wrote: a line of `draws.jsonl`."""
+
+    sheet: str
+    sha256: str = Field(description="Of the sheet as it was written, to tell that it is untouched.")
+    seed: int
+    doubtful: dict[str, str] = Field(description="The ids of the least certain rows, by key.")
+    random: dict[str, str] = Field(description="The ids of the rows drawn at random, by key.")
+    drawn_from: list[str] = Field(description="The keys of all the rows that the run then had.")
+
+
+@dataclass(frozen=True)
+class SheetSize:
+    """How many rows a sheet has. A row can be both doubtful and drawn, and is then there once."""
+
+    rows: int
+    doubtful: int
+    random: int
+
+
+def write_review_sheet(
+    run: FilePath,
+    out: FilePath,
+    *,
+    top: int | None = None,
+    random: int | None = None,
+    seed: int = 0,
+) -> SheetSize:
+    """Write the `top` least certain rows and `random` rows drawn from all, to a .csv or .xlsx file.
+
+    With neither number given they are 25 and 50; with one, the other is 0.
+    """
+    if top is None and random is None:
+        top, random = DEFAULT_TOP, DEFAULT_RANDOM
+    top, random = top or 0, random or 0
+    for name, value in [("top", top), ("random", random), ("seed", seed)]:
+        require_count(name, value, least=0)
+    out = Path(out).expanduser()
+    if out.suffix.lower() not in SUFFIXES:
+        raise InputError(f"A sheet cannot be written as {out.name}. End its name in .csv or .xlsx.")
+    if not top + random:
+        raise InputError("The sheet would be empty. Give --top or --random a number above 0.")
+
+    stored = read_run(run)
+    if not stored.rows:
+        raise InputError(f"{stored.folder} holds no judged pairs. Run `judge` first.")
+    if random and not stored.finished:
+        raise InputError(
+            f"{stored.folder} is unfinished, so a sample would not stand for all its pairs. "
+            "Finish it with the same `judge` command, or ask for --top alone."
+        )
+    keys = [row_key(row) for row in stored.rows]
+    rows = dict(zip(keys, stored.rows, strict=True))
+    doubtful = [keys[index] for index in by_doubt(stored.rows)[:top]]
+    # Ordered by hash, a larger sample holds a smaller one, and an edit to one row moves no other.
+    drawn = sorted(keys, key=lambda key: fingerprint(["draw", seed, key]))[:random]
+    # Shuffled, the sheet does not tell which rows are doubtful, and its top half is still random.
+    order = sorted({*doubtful, *drawn}, key=lambda key: fingerprint(["order", seed, key]))
+
+    content = sheet_bytes([rows[key] for key in order], out.suffix.lower())
+    draw = Draw(
+        sheet=out.name,
+        sha256=hashlib.sha256(content).hexdigest(),
+        seed=seed,
+        doubtful={key: rows[key]["id"] for key in doubtful},
+        random={key: rows[key]["id"] for key in drawn},
+        drawn_from=keys if drawn else [],
+    )
+    _save(content, out, draw, stored.folder)
+    return SheetSize(len(order), len(doubtful), len(drawn))
+
+
+def read_draws(folder: Path) -> list[Draw]:
+    """Every sheet that was written from this run, oldest first."""
+    path = folder / DRAWS_FILE
+    try:
+        lines = path.read_bytes().splitlines()
+        return [validated(Draw, json.loads(line), "not a draw") for line in lines if line.strip()]
+    except FileNotFoundError:
+        return []
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"{path} cannot be read ({str(error).rstrip('.')}). Delete it, and run the same "
+            "`review` command with another --out: it records the same draw again."
+        ) from None
+
+
+def _save(content: bytes, out: Path, draw: Draw, folder: Path) -> None:
+    draws = read_draws(folder)
+    if out.exists() and not _untouched(out, [*draws, draw]):
+        raise InputError(
+            f"{out} exists and may hold someone's work. Give --out another name, or delete it."
+        )
+    # The record comes first: a sheet whose draw is unknown would be labelled in vain.
+    if draw not in draws:
+        lines = "".join(json.dumps(each.model_dump()) + "\n" for each in [*draws, draw])
+        replace_file(folder / DRAWS_FILE, lines.encode())
+    replace_file(out, content)
+
+
+def _untouched(sheet: Path, draws: list[Draw]) -> bool:
+    try:
+        content = sheet.read_bytes()
+    except OSError:
+        return False
+    return not content or hashlib.sha256(content).hexdigest() in {draw.sha256 for draw in draws}

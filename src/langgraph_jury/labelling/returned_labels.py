@@ -1,0 +1,144 @@
+"""Matches people's labels to a run's rows, and works out which of them are a random sample."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from langgraph_jury.errors import InputError
+from langgraph_jury.files.tables import FilePath
+from langgraph_jury.labelling.draws import Draw
+from langgraph_jury.labelling.sheet import SheetLine, read_sheet, row_key, votes_in
+from langgraph_jury.records import Row
+from langgraph_jury.stats.agreement import majority
+from langgraph_jury.stats.summary import Checked
+
+Labels = FilePath | Sequence[FilePath] | Mapping[Any, str | list[str] | None]
+
+MAX_NEW_ROWS = 0.05
+"""The share of a run's rows that may be newer than a sample which is still to stand for them."""
+
+
+def checked_by_people(
+    rows: Sequence[Row], labels: Labels, draws: Sequence[Draw], encoding: str = "utf-8"
+) -> Checked:
+    """Read the labels: a file, several files, or a mapping from id to label."""
+    ids = {row_key(row): row["id"] for row in rows}
+    warnings: list[str] = []
+    votes: dict[str, list[str]] = defaultdict(list)
+    sample: set[str] = set()
+    outdated = False
+    for name, lines in _sources(labels, encoding, warnings):
+        listed = _match(name, lines, ids, draws, warnings)
+        labelled = {key for key, cast in listed.items() if cast}
+        for key in labelled:
+            votes[key] += listed[key]
+        drawn: set[str] = set()
+        answered = _answered_draws(draws, set(listed), labelled, set(ids))
+        new_rows = [len(ids.keys() - set(draw.drawn_from)) for draw in answered]
+        for draw, new in zip(answered, new_rows, strict=True):
+            if new <= MAX_NEW_ROWS * len(ids):
+                drawn |= draw.random.keys() & ids.keys()
+        if fewest := min(new_rows, default=0):
+            outdated |= not drawn
+            warnings.append(_newer_rows(name, fewest, len(ids), used=bool(drawn)))
+        if drawn - labelled:
+            warnings.append(
+                f"{name}: no label on {len(drawn - labelled):,} of the {len(drawn):,} rows drawn "
+                "at random. If these were skipped for being hard, the sample is no longer fair."
+            )
+        sample |= drawn & labelled
+
+    if disputed := sum(len(set(cast)) > 1 for cast in votes.values()):
+        warnings.append(f"Rows with labels that differ take the commonest, or a tie: {disputed:,}.")
+    if votes and not sample and not outdated and len(votes) < len(ids):
+        warnings.append(
+            "The labels are final on their rows, but correct no others, since they are not of a "
+            "random sample. Draw one with `review --random`."
+        )
+    return Checked(
+        labels={ids[key]: majority(cast) for key, cast in votes.items()},
+        at_random={ids[key] for key in sample},
+        for_doubt={ids[key] for draw in draws for key in draw.doubtful if key in ids},
+        sample_outdated=outdated and not sample and len(votes) < len(ids),
+        warnings=warnings,
+    )
+
+
+def _sources(
+    labels: Labels, encoding: str, warnings: list[str]
+) -> Iterator[tuple[str, list[SheetLine]]]:
+    if isinstance(labels, Mapping):
+        cast = {str(name): votes_in(label, f"labels[{name!r}]") for name, label in labels.items()}
+        yield "labels", [SheetLine(name, "", votes) for name, votes in cast.items()]
+        return
+    paths = [labels] if isinstance(labels, str | os.PathLike) else labels
+    for path in paths:
+        if not isinstance(path, str | os.PathLike):
+            raise InputError("Give labels as a file, a list of files, or a dict from id to label.")
+        lines, notes = read_sheet(path, encoding)
+        warnings += notes
+        # The name alone, since these messages end up on a page that is passed on.
+        yield os.fspath(path).replace(os.sep, "/").rpartition("/")[2], lines
+
+
+def _match(
+    name: str,
+    lines: Sequence[SheetLine],
+    ids: Mapping[str, str],
+    draws: Sequence[Draw],
+    warnings: list[str],
+) -> dict[str, list[str]]:
+    """The votes on each row that the file lists, by key."""
+    keys = {row_id: key for key, row_id in ids.items()}
+    # Without a key, an id that was on a sheet means the texts that the latest such sheet showed.
+    keys |= {row_id: key for draw in draws for key, row_id in (draw.doubtful | draw.random).items()}
+    listed: dict[str, list[str]] = defaultdict(list)
+    lost = []
+    for line in lines:
+        spellings = (line.id, line.id.strip(), line.id.removeprefix("'"))
+        by_id = next((keys[each] for each in spellings if each in keys), None)
+        key = line.key if line.key.startswith("row-") else by_id
+        if key is not None and key in ids:
+            listed[key] += line.votes
+        elif line.votes:
+            lost.append(line.id or line.key)
+
+    examples = ", ".join(map(repr, lost[:3])) + (", ..." if lost[3:] else "")
+    if lost and not listed:
+        raise InputError(
+            f"{name}: none of its rows ({examples}) is in this run as it is now. Give the sheet "
+            "that `review` wrote for this run, with its 'key' column, or a file with the run's ids."
+        )
+    if lost:
+        warnings.append(
+            f"{name}: labels left out, since their rows are not in this run or have been edited: "
+            f"{len(lost):,} ({examples})."
+        )
+    if not any(listed.values()):
+        warnings.append(f"{name} holds no labels. Write a, b or tie in its 'label' column.")
+    return listed
+
+
+def _answered_draws(
+    draws: Sequence[Draw], listed: set[str], labelled: set[str], present: set[str]
+) -> list[Draw]:
+    """The random draws that a file answers. A few rows in common by chance are not an answer."""
+    whole, in_part = [], []
+    for draw in draws:
+        drawn = draw.random.keys() & present
+        only_doubtful = drawn & labelled <= draw.doubtful.keys() and not drawn <= labelled
+        if drawn and not only_doubtful:
+            if drawn <= listed:
+                whole.append(draw)
+            elif listed <= drawn | draw.doubtful.keys():
+                in_part.append(draw)
+    return whole or in_part
+
+
+def _newer_rows(name: str, new: int, total: int, *, used: bool) -> str:
+    effect = "is still used" if used else "no longer stands for the run and corrects nothing"
+    return (
+        f"{name}: {new:,} of {total:,} rows were added or edited after its random sample was "
+        f"drawn. The sample {effect}. Run `review` again for one that covers them."
+    )

@@ -1,0 +1,102 @@
+"""A stand-in model for tests of code that uses the judges. It knows nothing about quality."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+from pydantic import Field
+
+
+def _fenced(tag: str, prompt: str) -> str | None:
+    found = re.search(rf"<({tag}(?:_[0-9a-f]+)?)>\n(.*?)\n</\1>", prompt, re.DOTALL)
+    return found[2] if found else None
+
+
+class FakeJudgeModel(BaseChatModel):
+    """Answers by what it is asked, so it suits every graph, mode and order of calls.
+
+    Asked to compare, it prefers the response that `quality` rates higher: by default the longer.
+    """
+
+    quality: Callable[[str], float] = len
+    criteria: Sequence[str] = ("Accuracy", "Relevance", "Clarity")
+    """What it lists when asked for criteria or reviewers."""
+    prompts: list[str] = Field(default_factory=list, exclude=True, repr=False)
+    """Every prompt that it was given."""
+
+    @property
+    def _llm_type(self) -> str:
+        return "fake-judge"
+
+    def _generate(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: Any = None,
+        **options: Any,
+    ) -> ChatResult:
+        prompt = str(messages[-1].text)
+        self.prompts.append(prompt)
+        about: dict[str, Any] = {"finish_reason": "stop"}
+        if options.get("logprobs"):
+            listed = self._first_tokens(prompt)
+            text, about["logprobs"] = (
+                listed[0]["token"],
+                {"content": [listed[0] | {"top_logprobs": listed}]},
+            )
+        else:
+            text = self._reply(prompt)
+        read, written = len(prompt.split()), len(str(text).split())
+        usage = {"input_tokens": read, "output_tokens": written, "total_tokens": read + written}
+        message = AIMessage(str(text), response_metadata=about, usage_metadata=usage)
+        return ChatResult(generations=[ChatGeneration(message=message)])
+
+    def _first_tokens(self, prompt: str) -> list[dict[str, Any]]:
+        if _fenced("response_b", prompt) is None:
+            rating = math.asinh(self.quality(_fenced("response_a", prompt) or ""))
+            chances = {"Yes": 1 / (1 + math.exp(-rating)), "No": 1 / (1 + math.exp(rating))}
+        else:
+            lean = 0.4 * self._preference(prompt)
+            chances = {"A": 0.5 + lean, "B": 0.5 - lean}
+        likeliest_first = sorted(chances, key=lambda token: -chances[token])
+        return [{"token": token, "logprob": math.log(chances[token])} for token in likeliest_first]
+
+    def _preference(self, prompt: str) -> int:
+        first, second = (self.quality(_fenced(f"response_{side}", prompt) or "") for side in "ab")
+        return (first > second) - (first < second)
+
+    def _reply(self, prompt: str) -> str:
+        wording, asks_json, form = prompt.rpartition("Reply in JSON:")
+        if asks_json and "</" not in form:
+            return json.dumps(self._fields(wording, form))
+        if words := re.findall(r"^Words to use: (.*)$", prompt, re.MULTILINE):
+            return " ".join(f"Then came the {word}." for word in words[-1].split(", "))
+        subject = _fenced("part", prompt) if "<answer" not in prompt else None
+        return f"A made-up answer to: {(subject or _fenced('task', prompt) or prompt)[:80]}."
+
+    def _fields(self, wording: str, form: str) -> dict[str, Any]:
+        if '"criteria"' in form:
+            return {"criteria": [{"name": name, "description": ""} for name in self.criteria]}
+        if '"parts"' in form:
+            task = _fenced("task", wording)
+            return {"parts": [f"{half} half of: {task}" for half in ("First", "Second")]}
+        if '"topic"' in form:
+            words = re.findall(r"Words to use: (.*)", wording)[-1].split(", ")
+            return {"topic": "A day out", "first": words[::2], "second": words[1::2]}
+        if '"best"' in form:
+            return {"best": 1}
+        preference = self._preference(wording)
+        reason = ["They are as good.", "Response A is better.", "Response B is better."][preference]
+        if '"winner"' in form:
+            return {"reason": reason, "winner": ["tie", "A", "B"][preference]}
+        top = int(re.findall(r"to (\d+) \(best\)", wording)[-1])
+        return {
+            "reason": reason,
+            "score_a": 1 if preference < 0 else top,
+            "score_b": 1 if preference > 0 else top,
+        }

@@ -1,0 +1,30 @@
+"""The records that pass between graphs, files and reports."""
+
+from langgraph_jury.records.concepts import LONGEST_CONCEPT, MOST_CONCEPTS, WritingInput
+from langgraph_jury.records.hashing import fingerprint
+from langgraph_jury.records.messages import Message, as_messages, judged_text
+from langgraph_jury.records.pairs import Label, Pair, PairTexts
+from langgraph_jury.records.usage import Usage
+from langgraph_jury.records.validation import NonBlank, validated
+from langgraph_jury.records.verdicts import Order, Review, Row, Status, Verdict
+
+__all__ = [
+    "LONGEST_CONCEPT",
+    "MOST_CONCEPTS",
+    "Label",
+    "Message",
+    "NonBlank",
+    "Order",
+    "Pair",
+    "PairTexts",
+    "Review",
+    "Row",
+    "Status",
+    "Usage",
+    "Verdict",
+    "WritingInput",
+    "as_messages",
+    "fingerprint",
+    "judged_text",
+    "validated",
+]

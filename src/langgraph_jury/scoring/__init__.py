@@ -1,0 +1,1 @@
+"""The arithmetic that turns reviews into an outcome."""

@@ -1,0 +1,1 @@
+"""The run folder: its header, its verdicts, and older formats."""

@@ -1,0 +1,1 @@
+from tests.composition.conftest import model  # noqa: F401

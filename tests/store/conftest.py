@@ -1,0 +1,1 @@
+from tests.runs.conftest import command, file, folder, start, state_folder  # noqa: F401
