@@ -1,21 +1,20 @@
-"""People's votes, in the many ways that they are written."""
+"""Reads labels, in files of pairs and in review sheets, in the many ways that they are written."""
 
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from langgraph_jury.files.cells import as_text
+from langgraph_jury.errors import InputError
 from langgraph_jury.files.columns import RESPONSE_WORDS, SIDES, key, words
+from langgraph_jury.files.remarks import quoted
 from langgraph_jury.files.table import is_blank
 from langgraph_jury.records import Label
 
-_FLIPPED: dict[Label, Label] = {"a": "b", "b": "a", "tie": "tie"}
+FLIPPED: dict[Label, Label] = {"a": "b", "b": "a", "tie": "tie"}
+
 _TIES = {"0", "draw", "equal", "same", "both", "neither", "bothbad", "bothgood"}
 _FILLERS = {*RESPONSE_WORDS, "model", "assistant", "is", "better", "wins"}
-
-
-def flipped(label: Label) -> Label:
-    return _FLIPPED[label]
+_POSITIONS = ("a", "1", "first", "left")
 
 
 def votes_of(label: Label | list[Label] | None) -> list[Label]:
@@ -32,23 +31,22 @@ def written_votes(cell: Any) -> list[str]:
         cell = [part.strip("[]'\" ") for part in cell.split(",")]
     votes = cell if isinstance(cell, list) else [cell]
     # A column of numbers that has gaps comes out of pandas as 1.0 and 2.0.
-    return [
-        re.sub(r"^(\d)[.,]0+$", r"\1", as_text(vote).strip())
-        for vote in votes
-        if not is_blank(vote)
-    ]
+    return [re.sub(r"^(\d)[.,]0+$", r"\1", str(v).strip()) for v in votes if not is_blank(v)]
 
 
-def numbers_are_unclear(votes: Iterable[str]) -> bool:
+def numbers_are_unclear(column: Iterable[Any]) -> bool:
     """Without a 2 in the column, 0 and 1 may mean "tie" and A, A and B, or "no" and "yes"."""
-    written = set(votes)
+    written = {vote for cell in column for vote in written_votes(cell)}
     return "0" in written and "2" not in written
 
 
 def read_vote(
-    vote: str, names_a: Sequence[str], names_b: Sequence[str], *, crossed: bool = False
+    vote: str, names_a: Sequence[str] = (), names_b: Sequence[str] = (), *, crossed: bool = False
 ) -> Label | None:
-    """A vote by a side's name (its column or its model), or by position. None if it is neither."""
+    """A vote by a side's name (its column or its model), or by position. None if it is neither.
+
+    Without the names, "old" and "new" are not read: either system may be on either side.
+    """
     for same in (str.casefold, key):
         for_a, for_b = (same(vote) in map(same, names) for names in (names_a, names_b))
         if for_a != for_b and same(vote):
@@ -59,6 +57,19 @@ def read_vote(
     if parts[:1] == ["tie"] or "".join(parts) in _TIES:
         return "tie"
     for first, second in SIDES:
-        if parts in ([first], [second]):
+        if parts in ([first], [second]) and (names_a or first in _POSITIONS):
             return "a" if (parts == [first]) != crossed else "b"
     return None
+
+
+def votes_in(cell: Any, where: str) -> list[str]:
+    """The votes in a cell of a review sheet. An error for one that is unclear, as a lone 0 is."""
+    votes: list[str] = []
+    for written in written_votes(cell):
+        vote = read_vote(written)
+        if vote is None or written == "0":
+            raise InputError(
+                f"{where}: {quoted(written)} is not a label. Write a, b or tie, or leave it empty."
+            )
+        votes.append(vote)
+    return votes

@@ -27,9 +27,7 @@ def read_pair_rows(columns: Columns, remarks: Remarks) -> list[Found]:
     by_majority = columns.taken.get("label") == _PANDALM_LABELS
     if by_majority:
         remarks.notes.append(f"{name}: the label is the majority of the three annotators.")
-    unclear = not by_majority and numbers_are_unclear(
-        vote for row in rows for cell in row.cells("label") for vote in written_votes(cell)
-    )
+    unclear = not by_majority and numbers_are_unclear(c for row in rows for c in row.cells("label"))
     found, faults = [], []
     for row in rows:
         if all(cell == "" for name in ("question", *_RESPONSES) for cell in row.cells(name)):

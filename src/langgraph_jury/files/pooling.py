@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from langgraph_jury.errors import InputError
-from langgraph_jury.files.labels import as_label, flipped, votes_of
+from langgraph_jury.files.labels import FLIPPED, as_label, votes_of
 from langgraph_jury.files.remarks import Remarks, counted, quoted
 from langgraph_jury.records import Pair, fingerprint
 
@@ -52,7 +52,7 @@ def pool(rows: Iterable[Found], remarks: Remarks) -> list[Pair]:
         if votes := votes_of(found.pair.label):
             pooled += 1
             if _sides(found.pair) != _sides(first.pair):
-                votes = [flipped(vote) for vote in votes]
+                votes = [FLIPPED[vote] for vote in votes]
             first.pair.label = as_label(votes_of(first.pair.label) + votes)
         else:
             remarks.warn_at(
