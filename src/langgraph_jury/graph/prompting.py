@@ -64,20 +64,24 @@ def choose_prompts(
 
 
 _TAGS = "question|response_[ab]|reference|review|system|user|assistant|tool|task|part|answer|story"
-_LOOKS_LIKE_A_TAG = re.compile(rf"<\s*/?\s*(?:{_TAGS})", re.IGNORECASE)
+"""How every tag starts: "tool" also covers `tool_use` and `tool_result`."""
 
 
 class Fence:
-    """Wraps texts, unchanged, in tags that none of them can hold.
+    """Wraps texts, unchanged, in tags that none of them can close or imitate.
 
     When a text holds anything like one of our tags, all tags get a suffix hashed from the texts,
     which no text can contain without changing it.
     """
 
-    def __init__(self, texts: Iterable[str]) -> None:
-        ordered = sorted(texts)
-        clash = any(map(_LOOKS_LIKE_A_TAG.search, ordered))
-        self._suffix = f"_{fingerprint(ordered)[:12]}" if clash else ""
+    def __init__(self, texts: Iterable[str], tags: str = _TAGS) -> None:
+        self._texts = sorted(texts)
+        clash = any(map(re.compile(rf"<\s*/?\s*(?:{tags})", re.IGNORECASE).search, self._texts))
+        self._suffix = f"_{fingerprint(self._texts)[:12]}" if clash else ""
+
+    def with_tag(self, tag: str) -> "Fence":
+        """A fence for a prompt that also uses `tag`. Other prompts keep their cache keys."""
+        return Fence(self._texts, f"{_TAGS}|{tag}")
 
     def __call__(self, tag: str, text: str) -> str:
         return f"<{tag}{self._suffix}>\n{text}\n</{tag}{self._suffix}>"

@@ -87,6 +87,11 @@ OVERALL = PAIR + "Judge how correctly and helpfully each does what was asked."
 ALL_CRITERIA = PAIR + "Go through all of these criteria, then judge overall:\n{criteria}"
 
 CONVERSATION_NOTE = "Each response is a conversation. Judge its last assistant message.\n"
+STEPS_NOTE = (
+    "Each response is the steps that an agent took. Judge what it did: whether it called the "
+    "right tools with the right arguments, and whether what it says agrees with their results.\n"
+)
+CONTEXT_NOTE = "What the assistant was given besides the question:\n"
 REFERENCE_NOTE = "A correct answer, to check the responses against:\n"
 
 _TEXTS = ("question", "reference")

@@ -1,55 +1,42 @@
-"""Conversations, as LangChain and the providers write them, in one plain shape."""
+"""Conversations and agents' trajectories in one plain shape, and what in them is judged."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, cast
+from typing import Any, Literal, NamedTuple, NotRequired, cast
 
 from typing_extensions import TypedDict
 
-_ROLES = {"human": "user", "ai": "assistant", "gpt": "assistant", "developer": "system"}
+from langgraph_jury.records.json_data import json_text
+from langgraph_jury.records.message_formats import read_messages
+from langgraph_jury.records.thinking import without_thinking
+
+
+class ToolCall(TypedDict):
+    """One call of a tool. `args` is text where the agent wrote no valid JSON object."""
+
+    name: str
+    args: dict[str, Any] | str
+    id: str
 
 
 class Message(TypedDict):
-    """One message of a conversation."""
+    """One message of a conversation. A tool's result is a message with the role "tool"."""
 
     role: Literal["system", "user", "assistant", "tool"]
     content: str
-
-
-def _plain_message(message: Any) -> Message:
-    """Take a message as LangChain, OpenAI or ShareGPT write it."""
-    if isinstance(message, Mapping):
-        role = message.get("role") or message.get("type") or message.get("from")
-        content = message.get("content", message.get("value"))
-    elif isinstance(message, list | tuple) and len(message) == 2:
-        role, content = message
-    else:
-        role = getattr(message, "role", None) or getattr(message, "type", None)
-        content = getattr(message, "content", None)
-    if isinstance(content, list):
-        content = "".join(_block_text(block) for block in content)
-    role = _ROLES.get(str(role).lower(), str(role).lower())
-    if role not in ("system", "user", "assistant", "tool") or not isinstance(content, str):
-        raise ValueError("a message needs a role (system, user, assistant or tool) and text")
-    return cast(Message, {"role": role, "content": content})
-
-
-def _block_text(block: Any) -> str:
-    kind = block.get("type", "text") if isinstance(block, Mapping) else "text"
-    if kind in ("reasoning", "thinking", "tool_use", "tool_call"):
-        return ""
-    if kind != "text":
-        raise ValueError(f"only text can be judged, and a message holds a block of type {kind}")
-    return str(block.get("text", "") if isinstance(block, Mapping) else block)
+    tool_calls: NotRequired[list[ToolCall]]
+    tool_call_id: NotRequired[str]
+    status: NotRequired[Literal["error"]]
 
 
 def text_or_messages(value: Any) -> str | list[Message]:
+    """Text as it is; one message or a list of them, in any known format, as plain messages."""
     if isinstance(value, str):
         return value
     if isinstance(value, Mapping) or hasattr(value, "content"):
         value = [value]
-    if not isinstance(value, list | tuple) or not value:
+    if not isinstance(value, list | tuple) or not (messages := read_messages(value)):
         raise ValueError("give text, or a list of one or more messages")
-    return [_plain_message(message) for message in value]
+    return cast(list[Message], messages)
 
 
 def checked_response(value: Any) -> str | list[Message]:
@@ -66,6 +53,73 @@ def as_messages(
     return [{"role": role, "content": value}] if isinstance(value, str) else value
 
 
+def calls_tools(value: str | list[Message]) -> bool:
+    return any("tool_calls" in message for message in as_messages(value))
+
+
+def judged_messages(response: str | list[Message]) -> list[Message]:
+    """A response as a judge reads it: without the assistant's `<think>` text."""
+    return [
+        {**m, "content": without_thinking(m["content"])} if m["role"] == "assistant" else m
+        for m in as_messages(response)
+    ]
+
+
+def holds_thinking(response: str | list[Message]) -> bool:
+    """Whether a response has `<think>` text, which is stored and not judged."""
+    return judged_messages(response) != as_messages(response)
+
+
+class Step(NamedTuple):
+    """A message's text, a call or a result. `title` holds nothing that a user or model wrote."""
+
+    kind: Literal["system", "user", "assistant", "tool_use", "tool_result"]
+    title: str
+    text: str
+
+
+def steps_of(messages: list[Message]) -> list[Step]:
+    """Messages as numbered steps, in which a result names the step that called for it."""
+    steps: list[Step] = []
+    numbers: dict[str | None, int] = {}
+
+    def add(kind: Any, what: str, text: str) -> None:
+        steps.append(Step(kind, f"Step {len(steps) + 1}, {what}", text))
+
+    for message in messages:
+        role, calls = message["role"], message.get("tool_calls", [])
+        if role == "tool":
+            what = "error" if "status" in message else "result"
+            number = numbers.get(message.get("tool_call_id"))
+            what = f"{what} of step {number}" if number else f"tool {what}"
+            add("tool_result", what, message["content"])
+        elif message["content"].strip() or not calls:
+            add(role, f"{role} message", message["content"])
+        for call in calls:
+            broken = " with malformed arguments" if isinstance(call["args"], str) else ""
+            add("tool_use", f"tool call{broken}", f"{call['name']}({json_text(call['args'])})")
+            numbers[call["id"]] = len(steps)
+    return steps
+
+
+def same_response(a: str | list[Message], b: str | list[Message]) -> bool:
+    """Whether a judge would read the same in both. Call ids and key order do not count."""
+    first, second = (steps_of(judged_messages(text_or_messages(each))) for each in (a, b))
+    return first == second
+
+
+def readable_text(value: str | list[Message]) -> str:
+    """A question or response for a person to read: turns by role, or steps if tools are called."""
+    if isinstance(value, str):
+        return value
+    if calls_tools(value):
+        return "\n\n".join(f"{step.title}: {step.text}" for step in steps_of(value))
+    return "\n\n".join(f"{message['role'].capitalize()}: {message['content']}" for message in value)
+
+
 def judged_text(response: str | list[Message]) -> str:
-    """The text under judgement: a response's last assistant message."""
-    return [m["content"] for m in as_messages(response) if m["role"] == "assistant"][-1]
+    """The text that is judged: an agent's steps, or else the last assistant message."""
+    messages = judged_messages(response)
+    if calls_tools(messages):
+        return "\n".join(step.text for step in steps_of(messages))
+    return [m["content"] for m in messages if m["role"] == "assistant"][-1]

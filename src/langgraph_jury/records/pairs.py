@@ -2,17 +2,34 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    Field,
-    model_validator,
-)
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from langgraph_jury.records.hashing import fingerprint
+from langgraph_jury.records.json_data import json_text, plain_json
 from langgraph_jury.records.messages import Message, checked_response, text_or_messages
 
 Label = Literal["a", "b", "tie"]
+
+
+def context_texts(context: Any) -> list[str]:
+    """The texts of a context that are not blank. A `Document` gives its text, other data JSON."""
+    items = context if isinstance(context, list | tuple) else [context]
+    items = [getattr(item, "page_content", item) for item in items if item not in (None, {}, [])]
+    return [text for text in map(json_text, items) if text.strip()]
+
+
+def _checked_context(context: Any) -> str | list[str] | None:
+    texts = context_texts(context)
+    return texts[0] if texts and not isinstance(context, list | tuple) else texts or None
+
+
+def _checked_metadata(metadata: Any) -> Any:
+    return {} if metadata is None else plain_json(metadata)
+
+
+def _is_absent(value: Any) -> bool:
+    """Such a field is left out of dumps, so that it changes no id and no stored line."""
+    return not value
 
 
 class PairTexts(BaseModel):
@@ -22,15 +39,20 @@ class PairTexts(BaseModel):
         description="The question, or the shared conversation as messages."
     )
     response_a: Annotated[str | list[Message], BeforeValidator(checked_response)] = Field(
-        description="The first response (the baseline): text, or messages that carry on."
+        description="The first response (the baseline): text, or the messages after the question."
     )
     response_b: Annotated[str | list[Message], BeforeValidator(checked_response)] = Field(
-        description="The second response (the candidate): text, or messages that carry on."
+        description="The second response (the candidate): text, or the messages after the question."
     )
     reference: str | None = Field(None, description="A correct answer, if there is one.")
+    context: Annotated[str | list[str] | None, BeforeValidator(_checked_context)] = Field(
+        None,
+        exclude_if=_is_absent,
+        description="What both sides were given: a system prompt, tools, retrieved passages.",
+    )
 
     def texts(self) -> dict[str, Any]:
-        """These four fields as plain data: the input of a judge."""
+        """The input of a judge, as plain data."""
         return self.model_dump(include=set(PairTexts.model_fields))
 
 
@@ -43,6 +65,11 @@ class Pair(PairTexts):
     model_a: str | None = None
     model_b: str | None = None
     label: Label | list[Label] | None = Field(None, description="A person's vote, or several.")
+    metadata: Annotated[dict[str, Any], BeforeValidator(_checked_metadata)] = Field(
+        default_factory=dict,
+        exclude_if=_is_absent,
+        description="Anything else to keep with the pair. No judge reads it.",
+    )
 
     @model_validator(mode="after")
     def _default_id(self) -> Self:

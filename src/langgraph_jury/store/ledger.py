@@ -72,7 +72,7 @@ class Ledger:
                     # A last line with no end is only what a stop leaves behind.
                     self.damaged += bool(line.strip()) and line.endswith(b"\n")
                 else:
-                    texts = fingerprint({name: row[name] for name in PairTexts.model_fields})
+                    texts = fingerprint({n: row[n] for n in PairTexts.model_fields if n in row})
                     latest[row["id"]] = _Line(place, texts, row["status"] == "ok")
                     self.holds_results |= bool(row["winner"] and row["reviews"])
                 place += len(line)

@@ -5,8 +5,15 @@ from collections.abc import Iterable
 from typing import Any
 
 from langgraph_jury.graph.prompting import Fence
-from langgraph_jury.judges.prompts import CONVERSATION_NOTE, REFERENCE_NOTE
+from langgraph_jury.judges.prompts import (
+    CONTEXT_NOTE,
+    CONVERSATION_NOTE,
+    REFERENCE_NOTE,
+    STEPS_NOTE,
+)
 from langgraph_jury.records import Message, Order, as_messages
+from langgraph_jury.records.messages import calls_tools, judged_messages, same_response, steps_of
+from langgraph_jury.records.pairs import context_texts
 
 PairData = dict[str, Any]
 """`PairTexts` as plain data."""
@@ -15,40 +22,68 @@ ORDERS: tuple[Order, Order] = ("ab", "ba")
 
 
 def texts_of(pair: PairData) -> list[str]:
-    """Every piece of the users' text in a pair."""
-    return [m["content"] for value in pair.values() if value for m in as_messages(value)]
+    """Every piece of the users' text that a prompt about this pair can hold."""
+    conversations = [as_messages(pair["question"])] if pair["question"] else []
+    conversations += [judged_messages(pair[s]) for s in ("response_a", "response_b") if pair[s]]
+    texts = [step.text for messages in conversations for step in steps_of(messages)]
+    reference = [pair["reference"]] if pair.get("reference") else []
+    return texts + reference + context_texts(pair.get("context"))
 
 
 def is_identical(pair: PairData) -> bool:
-    return as_messages(pair["response_a"]) == as_messages(pair["response_b"])
+    return same_response(pair["response_a"], pair["response_b"])
 
 
 def _conversation(fence: Fence, messages: list[Message]) -> str:
+    if calls_tools(messages):
+        return _steps(fence, messages)
     if len(messages) == 1:
         return messages[0]["content"]
     return "\n".join(fence(message["role"], message["content"]) for message in messages)
 
 
+def _steps(fence: Fence, messages: list[Message]) -> str:
+    """Each step has its own fence, so that no text can pass for a call that was never made."""
+    return "\n".join(f"{step.title}:\n{fence(step.kind, step.text)}" for step in steps_of(messages))
+
+
 def show(pair: PairData, order: Order, fence: Fence) -> dict[str, str]:
-    """The values of a prompt's placeholders for the pair."""
-    first, second = (as_messages(pair[f"response_{side}"]) for side in order)
-    note = CONVERSATION_NOTE if first[1:] or second[1:] else ""
+    """The values of a prompt's placeholders for the pair.
+
+    The context is part of `response_a`, the one placeholder that every reviewing prompt must use.
+    """
+    first, second = (judged_messages(pair[f"response_{side}"]) for side in order)
+    before = ""
+    if context := context_texts(pair.get("context")):
+        fence = fence.with_tag("context")
+        before = CONTEXT_NOTE + "".join(f"{fence('context', text)}\n" for text in context) + "\n"
+    if calls_tools(first + second):
+        before += STEPS_NOTE
+        a, b = _steps(fence, first), _steps(fence, second)
+    else:
+        before += CONVERSATION_NOTE if first[1:] or second[1:] else ""
+        a, b = _conversation(fence, first), _conversation(fence, second)
     reference = pair["reference"]
     return {
         "question": fence("question", _conversation(fence, as_messages(pair["question"]))),
         "reference": f"{REFERENCE_NOTE}{fence('reference', reference)}\n\n" if reference else "",
-        "response_a": f"{note}Response A:\n{fence('response_a', _conversation(fence, first))}",
-        "response_b": f"Response B:\n{fence('response_b', _conversation(fence, second))}",
+        "response_a": f"{before}Response A:\n{fence('response_a', a)}",
+        "response_b": f"Response B:\n{fence('response_b', b)}",
     }
 
 
 def show_questions(pair: PairData) -> str:
-    """All that the user asked, follow-ups too, and nothing of the responses."""
+    """All that the user asked, follow-ups too: nothing of the responses, and no tool's result."""
     follow_ups = sorted(
         [m["content"] for m in as_messages(pair[side]) if m["role"] == "user"]
         for side in ("response_a", "response_b")
     )
-    messages = as_messages(pair["question"], "user") + [
+    messages = [
+        Message(role=m["role"], content=m["content"])
+        for m in as_messages(pair["question"], "user")
+        if m["role"] != "tool" and (m["content"] or "tool_calls" not in m)
+    ]
+    messages += [
         Message(role="user", content=text) for text in dict.fromkeys(follow_ups[0] + follow_ups[1])
     ]
     fence = Fence(message["content"] for message in messages)
