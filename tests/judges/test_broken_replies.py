@@ -97,6 +97,7 @@ def test_with_no_criterion_read_in_both_orders_there_is_no_winner(server):
         (json.dumps({"criteria": ["Tone", " tone ", "", "Depth"]}), ["Tone", "Depth"]),
         (json.dumps({"criteria": [{"name": n} for n in "UVWXYZ"]}), list("UVWXY")),
         (json.dumps([{"title": "Tone", "about": "polite"}]), ["Tone"]),
+        ('{"criteria": ["Tone"]}\n- such as {"words": ["please"]}', ["Tone"]),
         ("Criteria:\n1. **Tone**: polite\n2) Depth: thorough [1]", ["Tone", "Depth"]),
     ],
 )
@@ -132,7 +133,7 @@ def test_a_label_missing_from_the_top_list_gets_the_lowest_listed(server):
 
 
 def test_with_both_labels_missing_the_review_fails(server):
-    server.script = lambda call: Say("<think>", logprobs={"<think>": -0.1, "a": -4.0})
+    server.script = lambda call: Say("The", logprobs={"The": -0.1, "a": -4.0})
     assert judged(server, mode="fast")["status"] == "failed"
 
 

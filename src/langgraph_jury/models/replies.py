@@ -72,11 +72,11 @@ def listed_items(text: str, key: str) -> list[Any] | None:
     """The list in a reply: under `key` in JSON, bare JSON, or numbered or bulleted lines."""
     answer = without_thoughts(text)
     values = [value for value, _, _ in json_values(answer)]
-    for value in reversed(values):
-        if isinstance(value, dict):
-            lists = [each for each in value.values() if isinstance(each, list)]
-            if isinstance(value.get(key), list) or len(lists) == 1:
-                return list(value.get(key) or (lists[0] if key not in value else []))
+    objects = [value for value in reversed(values) if isinstance(value, dict)]
+    for value in sorted(objects, key=lambda value: key not in value):
+        lists = [each for each in value.values() if isinstance(each, list)]
+        if isinstance(value.get(key), list) or len(lists) == 1:
+            return list(value.get(key) or (lists[0] if key not in value else []))
     if lines := _LIST_ITEM.findall(answer):
         return lines
     for value in reversed(values):
