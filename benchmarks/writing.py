@@ -15,7 +15,7 @@ from langgraph_jury import create_baseline_judge, create_writer, load_model
 from langgraph_jury.files.concepts import read_concepts
 from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
 from langgraph_jury.records import Usage
-from langgraph_jury.writing.losses import losses
+from langgraph_jury.writing.coverage import losses
 
 SETTINGS = {"ten concepts": (20, 10), "all concepts": (8, None)}
 METHODS = ("verified", "direct", "bsm", "direct, retried")
@@ -31,7 +31,7 @@ class Benchmark:
         self.writers = {name: create_writer(self.model, method=name) for name in METHODS[:3]}
         self.judge = create_baseline_judge(self.model, mode="fast")
 
-    async def kept(self, name, make):
+    async def cached(self, name, make):
         path = self.folder / f"{name}.json"
         if not path.exists():
             path.write_text(json.dumps(await make()))
@@ -39,7 +39,9 @@ class Benchmark:
 
     async def written(self, key, method, concepts):
         writer = self.writers[method]
-        result = await self.kept(f"{key} {method}", lambda: writer.ainvoke({"concepts": concepts}))
+        result = await self.cached(
+            f"{key} {method}", lambda: writer.ainvoke({"concepts": concepts})
+        )
         return result | {"concepts": concepts}
 
     async def retried(self, key, first, calls):
@@ -49,7 +51,7 @@ class Benchmark:
         while best["missing"] and usage.calls < calls:
             attempt += 1
             sampling = self.sampler(attempt)
-            result = await self.kept(
+            result = await self.cached(
                 f"{key} retry {attempt}", lambda w=sampling: w.ainvoke({"concepts": concepts})
             )
             usage += Usage(**result["usage"] | {"calls": max(1, result["usage"]["calls"])})
@@ -69,7 +71,7 @@ class Benchmark:
             "response_a": row["direct"]["text"] or "",
             "response_b": row["verified"]["text"] or "",
         }
-        row["verdict"] = await self.kept(f"{key} verdict", lambda: self.judge.ainvoke(pair))
+        row["verdict"] = await self.cached(f"{key} verdict", lambda: self.judge.ainvoke(pair))
         if retry:
             row[METHODS[3]] = await self.retried(
                 key, row["direct"], row["verified"]["usage"]["calls"]

@@ -17,7 +17,7 @@ from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
 Graph = CompiledStateGraph[Any, Any, Any, Any]
 
 _building = threading.Lock()
-"""Two first runs at once must not load a model each."""
+"""Keeps two runs that start together from loading the model twice."""
 
 
 class Settings(BaseModel):
@@ -49,11 +49,11 @@ def shared_model(spec: str, base_url: str | None) -> Runnable[Any, Any]:
     try:
         return load_model(spec, base_url=base_url)
     except (InputError, SetupError) as error:
-        fault = str(error)
+        message = str(error)
 
-    # Left for the run to raise, so that Studio still shows the form in which to mend it.
+    # Raise only when the model is called, so that Studio can still show the settings form.
     def refuse(*_: Any, **__: Any) -> None:
-        raise SetupError(fault)
+        raise SetupError(message)
 
     return load_model(RunnableLambda(refuse))
 

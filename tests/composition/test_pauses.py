@@ -95,8 +95,8 @@ def test_an_agent_reviewer_under_a_parents_checkpointer_starts_each_review_afres
         lengths.append(len(messages))
         return model.invoke(messages)
 
-    seats = [Reviewer("Agent", "the facts", agent=agent_of(answer, own)), roles.CORRECTNESS]
-    judge = create_widedeep_judge(model, reviewers=seats, output_key="result")
+    reviewers = [Reviewer("Agent", "the facts", agent=agent_of(answer, own)), roles.CORRECTNESS]
+    judge = create_widedeep_judge(model, reviewers=reviewers, output_key="result")
     parent = parent_of(InMemorySaver(), jury=judge)
     verdicts = [call(parent, pair, THREAD)["result"] for pair in (PAIR, OTHER_PAIR)]
 
@@ -105,8 +105,8 @@ def test_an_agent_reviewer_under_a_parents_checkpointer_starts_each_review_afres
 
 
 def test_an_agent_reviewer_with_a_checkpointer_of_its_own_needs_no_thread(model):
-    seat = Reviewer("Agent", "the facts", agent=agent_of(model.invoke, InMemorySaver()))
-    assert create_widedeep_judge(model, reviewers=[seat]).invoke(PAIR)["status"] == "ok"
+    reviewer = Reviewer("Agent", "the facts", agent=agent_of(model.invoke, InMemorySaver()))
+    assert create_widedeep_judge(model, reviewers=[reviewer]).invoke(PAIR)["status"] == "ok"
 
 
 @sync_and_async
@@ -115,8 +115,8 @@ def test_an_agent_reviewer_can_pause_the_parent_in_every_layer(call, model):
         interrupt("May I look this up?")
         return model.invoke(messages)
 
-    seat = Reviewer("Agent", "the facts", agent=agent_of(answer))
-    judge = create_widedeep_judge(model, reviewers=[seat], output_key="result")
+    reviewer = Reviewer("Agent", "the facts", agent=agent_of(answer))
+    judge = create_widedeep_judge(model, reviewers=[reviewer], output_key="result")
     parent = parent_of(InMemorySaver(), jury=judge)
     output = call(parent, PAIR, THREAD)
     for _layer in range(2):

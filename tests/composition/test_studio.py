@@ -177,7 +177,7 @@ def test_an_added_graph_with_a_human_chair_pauses_on_the_servers_checkpointer(st
     assert verdict["winner"] == "a"
 
 
-def test_a_wrong_model_fails_the_run_and_leaves_the_form_in_which_to_mend_it(studio):
+def test_a_wrong_model_fails_the_run_and_still_shows_the_settings_form(studio):
     assistant = studio.assistants.create("bsm_judge", context={"model": "llama"})["assistant_id"]
     assert "model" in studio.assistants.get_schemas(assistant)["context_schema"]["properties"]
     [error] = [

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from langgraph_jury import InputError, create_writer
 from langgraph_jury.testing import FakeJudgeModel
-from langgraph_jury.writing.coverage import missing_from
-from langgraph_jury.writing.losses import losses
+from langgraph_jury.writing.coverage import losses, missing_from
 from langgraph_jury.writing.verified import halves
 
 WORDS = [f"{colour}{thing}" for colour in ("red", "blue", "tan") for thing in "abcdefghij"]
@@ -57,7 +56,7 @@ def test_groups_that_are_too_big_split_again():
     assert max(map(len, groups)) == 4 and result["missing"] == []
 
 
-def test_the_papers_method_reports_what_its_merge_lost_and_ours_mends_it():
+def test_the_papers_method_reports_what_its_merge_lost_and_ours_repairs_it():
     model = Forgetful(forgets=lambda word, prompt: word == "redc" and "<story>" in prompt)
     paper = create_writer(model, method="bsm").invoke(TEN)
     assert (paper["status"], paper["missing"]) == ("partial", ["redc"])
@@ -102,7 +101,7 @@ def no_then(text):
     return 'Do not use the word "then".' if "then" in text.lower() else None
 
 
-def test_a_failed_check_is_shown_to_the_model_and_mended(server):
+def test_a_failed_check_is_shown_to_the_model_and_fixed(server):
     server.script = lambda call: "A dog met a cat." if "Do not use" in call.prompt else None
     result = create_writer(server.model(), checks=[no_then]).invoke({"concepts": ["dog", "cat"]})
     assert (result["text"], result["status"]) == ("A dog met a cat.", "ok")

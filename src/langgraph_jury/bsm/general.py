@@ -8,10 +8,10 @@ from langchain_core.runnables import Runnable
 from langgraph.types import Checkpointer
 from pydantic import BaseModel, Field
 
-from langgraph_jury.bsm.graph import DEEPEST, Part, Result, Split, Task, build
-from langgraph_jury.bsm.own_steps import OwnStep, call_own
+from langgraph_jury.bsm.graph import MAX_DEPTH, Part, Result, Split, Task, build
 from langgraph_jury.bsm.prompts import PROMPTS, SOLVE_WHOLE
 from langgraph_jury.bsm.tree import Tree, tree_node
+from langgraph_jury.bsm.user_steps import UserStep, call_user_step
 from langgraph_jury.errors import InputError, require_count
 from langgraph_jury.graph.budget import CallBudget
 from langgraph_jury.graph.builder import Graph, State
@@ -45,9 +45,9 @@ class Solution(BaseModel):
 def create_bsm(
     model: ModelLike | None,
     *,
-    branch: OwnStep | None = None,
-    solve: OwnStep | None = None,
-    merge: OwnStep | None = None,
+    branch: UserStep | None = None,
+    solve: UserStep | None = None,
+    merge: UserStep | None = None,
     max_branches: int = 5,
     max_depth: int = 1,
     max_calls: int | None = 100,
@@ -65,23 +65,22 @@ def create_bsm(
         merge: `merge(task, answers) -> str`. A Runnable gets the two as a dict.
         max_branches: The most parts in one split.
         max_depth: 1 is one split; above that, a part may be split again.
-        max_calls: The most model calls in a run, second tries included.
+        max_calls: The most model calls in a run, retries included.
     """
     require_count("max_branches", max_branches, least=2)
-    require_count("max_depth", max_depth, most=DEEPEST)
+    require_count("max_depth", max_depth, most=MAX_DEPTH)
     if max_calls is not None:
         require_count("max_calls", max_calls)
     given = {"branch": branch, "solve": solve, "merge": merge}
-    own = {step_name: step for step_name, step in given.items() if step is not None}
-    for step_name, step in own.items():
+    steps = {step_name: step for step_name, step in given.items() if step is not None}
+    for step_name, step in steps.items():
         if not (callable(step) or isinstance(step, Runnable)):
             raise InputError(f"{step_name} is {step!r}. Give a function or a Runnable.")
-    if model is None and len(own) < len(given):
+    if model is None and len(steps) < len(given):
         raise InputError("Give a model, or all three of branch, solve and merge.")
     client = None if model is None else client_for(model)
-    chosen = choose_prompts(PROMPTS, prompts)
     return build(
-        _AnyTask(client, own, chosen, max_branches),
+        _TaskProgram(client, steps, choose_prompts(PROMPTS, prompts), max_branches),
         name=name,
         checkpointer=checkpointer,
         output_key=output_key,
@@ -91,12 +90,15 @@ def create_bsm(
 
 
 @dataclass(frozen=True)
-class _AnyTask:
+class _TaskProgram:
+    """A task has its `text`, and those of its `parent` and the `root`. A result is a `Tree`."""
+
     given: ClassVar[type[BaseModel]] = TaskInput
     result: ClassVar[type[BaseModel]] = Solution
 
     client: ModelClient | None
-    own: dict[str, OwnStep]
+    steps: dict[str, UserStep]
+    """The user's own steps, by name. The model does the others."""
     prompts: dict[str, Prompt]
     max_branches: int
 
@@ -108,16 +110,16 @@ class _AnyTask:
         texts: list[str] = []
         error = None
         try:
-            if "branch" in self.own:
-                texts = yield from call_own(self.own["branch"], list, task=task["text"])
-            elif self._width(budget, spending=1) >= 2:
+            if "branch" in self.steps:
+                texts = yield from call_user_step(self.steps["branch"], list, task=task["text"])
+            elif self._max_parts(budget, spending=1) >= 2:
                 texts = yield from self._ask_for_parts(task, budget)
         except CallFailedError as failure:
             error = f"It could not be split, and was solved whole. {failure}"
-        width = self._width(budget)
+        width = self._max_parts(budget)
         if not texts or width < 2:
             return Split(task | {"whole": True, "error": error}, [Part(task)])
-        if len(texts) > width and "branch" in self.own:
+        if len(texts) > width and "branch" in self.steps:
             error = f"Parts beyond the limit of {width} were not solved: {texts[width:]}"
         elif len(texts) > width:
             texts[width - 1 :] = ["\n".join(texts[width - 1 :])]
@@ -125,19 +127,19 @@ class _AnyTask:
             Part(task | {"text": text, "parent": task["text"]}, may_split=True)
             for text in texts[:width]
         ]
-        return Split(task | {"error": error}, parts, merge_calls="merge" not in self.own)
+        return Split(task | {"error": error}, parts, merge_calls="merge" not in self.steps)
 
-    def _width(self, budget: CallBudget, spending: int = 0) -> int:
+    def _max_parts(self, budget: CallBudget, spending: int = 0) -> int:
         """The most parts that leave a call for each of them and one for the merge."""
         if budget.left is None:
             return self.max_branches
-        spare = budget.left - spending - ("merge" not in self.own)
-        if "solve" in self.own and spare >= 0:
+        spare = budget.left - spending - ("merge" not in self.steps)
+        if "solve" in self.steps and spare >= 0:
             return self.max_branches
         return min(self.max_branches, spare)
 
     def _ask_for_parts(self, task: Task, budget: CallBudget) -> Steps[list[str]]:
-        width = self._width(budget, spending=1)
+        width = self._max_parts(budget, spending=1)
         fenced = Fence([task["text"]])("task", task["text"])
         request = Request(
             self.prompts["branch"].fill(task=fenced, max_branches=width)
@@ -152,8 +154,10 @@ class _AnyTask:
     def solve(self, task: Task, budget: CallBudget) -> Steps[Result]:
         text, root = task["text"], task["root"]
         try:
-            if "solve" in self.own:
-                answer = yield from call_own(self.own["solve"], str, part=text, task=task["parent"])
+            if "solve" in self.steps:
+                answer = yield from call_user_step(
+                    self.steps["solve"], str, part=text, task=task["parent"]
+                )
             else:
                 fence, prompt = Fence([text, root]), self.prompts["solve"]
                 if text == root and prompt == PROMPTS["solve"]:
@@ -165,24 +169,23 @@ class _AnyTask:
         return tree_node(text, answer)
 
     def merge(self, task: Task, results: list[Result], budget: CallBudget) -> Steps[Result]:
-        faults = [task["error"]]
+        text, errors = task["text"], [task["error"]]
         if task["whole"]:
-            answer = results[0]["answer"]
-            return tree_node(task["text"], answer, _joined([*faults, results[0]["error"]]))
-        faults += [f"In {part['task']!r}: {part['error']}" for part in results if part["error"]]
+            return tree_node(text, results[0]["answer"], *errors, results[0]["error"])
+        errors += [f"In {part['task']!r}: {part['error']}" for part in results if part["error"]]
         answer = None
         if solved := [part for part in results if part["answer"] is not None]:
             try:
-                answer = yield from self._combine(task["text"], solved, budget)
+                answer = yield from self._combine(text, solved, budget)
             except CallFailedError as failure:
-                faults.append(f"The merge failed; the parts' answers are in the tree. {failure}")
-        return tree_node(task["text"], answer, _joined(faults), results)
+                errors.append(f"The merge failed; the parts' answers are in the tree. {failure}")
+        return tree_node(text, answer, *errors, children=results)
 
     def _combine(self, text: str, solved: list[Result], budget: CallBudget) -> Steps[str]:
         answers = [part["answer"] for part in solved]
-        if "merge" in self.own:
-            merged: str = yield from call_own(self.own["merge"], str, task=text, answers=answers)
-            return merged
+        if "merge" in self.steps:
+            merge = self.steps["merge"]
+            return str((yield from call_user_step(merge, str, task=text, answers=answers)))
         fence = Fence([text, *answers, *(part["task"] for part in solved)])
         shown = [f"{fence('part', p['task'])}\n{fence('answer', p['answer'])}" for p in solved]
         prompt = self.prompts["merge"].fill(task=fence("task", text), answers="\n\n".join(shown))
@@ -194,10 +197,6 @@ class _AnyTask:
 
     def finish(self, result: Result) -> State:
         return result | {"tree": result}
-
-
-def _joined(faults: list[str | None]) -> str | None:
-    return " ".join(filter(None, faults)) or None
 
 
 def _read_parts(reply: Reply) -> list[str]:

@@ -1,4 +1,7 @@
-"""Branch, solve in parallel, merge; and for a part that is too big, the same again."""
+"""The Branch-Solve-Merge graph: split a task, solve its parts in parallel, merge the results.
+
+A `Program` supplies the steps. A part that is split again goes to a subgraph of the same shape.
+"""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Protocol
@@ -8,21 +11,14 @@ from langgraph.types import Checkpointer, Send
 from pydantic import BaseModel
 
 from langgraph_jury.graph.budget import CallBudget
-from langgraph_jury.graph.builder import (
-    Builder,
-    Collected,
-    Graph,
-    GraphBuilder,
-    State,
-    state_type,
-)
+from langgraph_jury.graph.builder import Builder, Collected, Graph, GraphBuilder, State, state_type
 from langgraph_jury.graph.steps import Steps, StepsNode
 from langgraph_jury.records import Usage
 
 Task = dict[str, Any]
 Result = dict[str, Any]
 
-DEEPEST = 6
+MAX_DEPTH = 6
 """The largest `max_depth`. Each depth is a subgraph of its own."""
 
 
@@ -30,7 +26,7 @@ DEEPEST = 6
 class Part:
     task: Task
     may_split: bool = False
-    """Goes to the next depth, where there is one, instead of straight to a solver."""
+    """Send it to the next depth to be split again, unless `max_depth` is reached."""
 
 
 @dataclass(frozen=True)
@@ -57,18 +53,21 @@ class Program(Protocol):
         """Split a task. `deeper` says whether its parts could be split in turn."""
 
     def solve(self, task: Task, budget: CallBudget) -> Steps[Result]:
-        """Solve one part. A failure is a result too: one that raised would cancel the others."""
+        """Solve one part. Return a failure as a result: an exception cancels the other parts."""
 
     def merge(self, task: Task, results: list[Result], budget: CallBudget) -> Steps[Result]:
         """Merge the results, which are in the order of the parts."""
 
     def finish(self, result: Result) -> State:
-        """The graph's output, but for `usage`, from the root's result."""
+        """Turn the root task's result into the graph's output. `usage` is added afterwards."""
 
 
 @dataclass(frozen=True)
 class _Level:
-    """The three nodes at one depth. Names and keys differ by depth, so that each is drawn."""
+    """The three nodes at one depth. Node names differ by depth, or LangGraph would not draw them.
+
+    A job is a task, the most `calls` that it may make, and its `place` among its siblings.
+    """
 
     program: Program
     builder: GraphBuilder
@@ -84,10 +83,10 @@ class _Level:
 
         def fan_out(state: State) -> list[Send] | str:
             sends = [
-                Send(deeper[0], {_job(self.depth + 1): part})
+                Send(deeper[0], {_job_key(self.depth + 1): part})
                 if deeper and part["may_split"]
-                else Send(solve, {_job(self.depth): part})
-                for part in state[_job(self.depth)]["parts"]
+                else Send(solve, {_job_key(self.depth): part})
+                for part in state[_job_key(self.depth)]["parts"]
             ]
             return sends or merge
 
@@ -104,9 +103,9 @@ class _Level:
 
     def subgraph(self, name: str) -> Graph:
         below = replace(self, depth=self.depth + 1)
-        given, result = {_job(below.depth): Any}, {_solved(self.depth): Collected}
+        given, result = {_job_key(below.depth): Any}, {_results_key(self.depth): Collected}
         builder: Builder = StateGraph(
-            state_type("Depth", given | result | {_solved(below.depth): Collected}),
+            state_type("Depth", given | result | {_results_key(below.depth): Collected}),
             input_schema=state_type("Job", given),
             output_schema=state_type("Solved", result),
         )
@@ -118,45 +117,45 @@ class _Level:
             task = self.program.start(self.builder.read(state))
             job: State = {"task": task, "calls": self.max_calls, "place": 0}
         else:
-            job = state[_job(self.depth)]
+            job = state[_job_key(self.depth)]
         budget = CallBudget(job["calls"])
         split = yield from self.program.branch(job["task"], budget, self.depth < self.max_depth)
         share = budget.left and (budget.left - split.merge_calls) // max(1, len(split.parts))
         parts = [
             {**vars(part), "calls": share, "place": place} for place, part in enumerate(split.parts)
         ]
-        job = job | {"task": split.task, "parts": parts, "branched": _bill(job, budget)}
-        return {_job(self.depth): job, _solved(self.depth): None}
+        job = job | {"task": split.task, "parts": parts, "branched": _spent(job, budget)}
+        return {_job_key(self.depth): job, _results_key(self.depth): None}
 
     def solve(self, state: State) -> Steps[State]:
-        job = state[_job(self.depth)]
+        job = state[_job_key(self.depth)]
         budget = CallBudget(job["calls"])
         result = yield from self.program.solve(job["task"], budget)
-        return {_solved(self.depth): [_bill(job, budget) | {"result": result}]}
+        return {_results_key(self.depth): [_spent(job, budget) | {"result": result}]}
 
     def merge(self, state: State) -> Steps[State]:
-        job = state[_job(self.depth)]
-        solved = sorted(state[_solved(self.depth)], key=lambda part: part["place"])
-        bills = [job["branched"], *solved]
-        budget = CallBudget(job["calls"] and job["calls"] - sum(bill["calls"] for bill in bills))
-        budget.usage = sum((Usage(**bill["usage"]) for bill in bills), Usage())
+        job = state[_job_key(self.depth)]
+        solved = sorted(state[_results_key(self.depth)], key=lambda part: part["place"])
+        spent = [job["branched"], *solved]
+        budget = CallBudget(job["calls"] and job["calls"] - sum(step["calls"] for step in spent))
+        budget.usage = sum((Usage(**step["usage"]) for step in spent), Usage())
         result = yield from self.program.merge(job["task"], [p["result"] for p in solved], budget)
         if self.depth > 1:
-            return {_solved(self.depth - 1): [_bill(job, budget) | {"result": result}]}
+            return {_results_key(self.depth - 1): [_spent(job, budget) | {"result": result}]}
         return self.builder.write(self.program.finish(result) | {"usage": budget.usage})
 
 
-def _job(depth: int) -> str:
-    """Under `astream_events` a subgraph hands up all of its keys, so no parent may share one."""
+def _job_key(depth: int) -> str:
+    """Prefixed: under `astream_events` a subgraph overwrites its parent's keys of the same name."""
     return f"bsm_job_{depth}"
 
 
-def _solved(depth: int) -> str:
+def _results_key(depth: int) -> str:
     return f"solved_{depth}"
 
 
-def _bill(job: State, budget: CallBudget) -> State:
-    """What a job has used, in tokens and of its budget."""
+def _spent(job: State, budget: CallBudget) -> State:
+    """A job's usage, and the calls taken from its budget, which include cached replies."""
     calls = (job["calls"] or 0) - (budget.left or 0)
     return {"place": job["place"], "usage": budget.usage.model_dump(), "calls": calls}
 
@@ -173,7 +172,7 @@ def build(
     node_names: tuple[str, str, str] = ("branch", "solve", "merge"),
 ) -> Graph:
     """Compile a program into a graph, with a subgraph for each further depth."""
-    private = {_job(1): Any, _solved(1): Collected}
+    private = {_job_key(1): Any, _results_key(1): Collected}
     builder = GraphBuilder(program.given, program.result, private, source, output_key)
     _Level(program, builder, node_names, max_depth, max_calls).add_to(builder)
     return builder.finish(name, checkpointer)

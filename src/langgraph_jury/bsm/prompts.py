@@ -1,4 +1,4 @@
-"""The wording of Branch-Solve-Merge for any task."""
+"""The default prompts of Branch-Solve-Merge for any task."""
 
 from langgraph_jury.graph.prompting import Prompt
 

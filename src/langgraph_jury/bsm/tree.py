@@ -17,14 +17,10 @@ class Tree(BaseModel):
 
 
 def tree_node(
-    task: str, answer: str | None, error: str | None = None, children: Sequence[Result] = ()
+    task: str, answer: str | None, *errors: str | None, children: Sequence[Result] = ()
 ) -> Result:
-    """A node that has failed without an answer, and is partial with an answer and an error."""
+    """A `Tree` as plain data. It is failed with no answer, and partial with any error."""
+    error = " ".join(filter(None, errors)) or None
     status = "failed" if answer is None else "partial" if error else "ok"
-    return {
-        "task": task,
-        "answer": answer,
-        "status": status,
-        "error": error,
-        "children": list(children),
-    }
+    node = {"task": task, "answer": answer, "status": status, "error": error}
+    return node | {"children": list(children)}

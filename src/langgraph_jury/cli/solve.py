@@ -1,4 +1,4 @@
-"""`langgraph-jury solve`."""
+"""`langgraph-jury solve`: Branch-Solve-Merge on one task."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""`langgraph-jury write`."""
+"""`langgraph-jury write`: a story for each list of concepts."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -96,12 +96,12 @@ async def _write_in_order(
 ) -> None:
     import asyncio
 
-    from langgraph_jury.writing.losses import losses
+    from langgraph_jury.writing.coverage import losses
 
-    room = asyncio.Semaphore(at_once)
+    limit = asyncio.Semaphore(at_once)
 
     async def one(row: Row) -> Row:
-        async with room:
+        async with limit:
             result = await writer.ainvoke(row)
         return {**row, **result, **losses(row["concepts"], result["tree"])}
 
@@ -122,10 +122,8 @@ def _print_story(row: Row, *, with_concepts: bool) -> None:
 
     out.print(printable(row["text"] or "(No text.)"), soft_wrap=True)
     if with_concepts:
-        for heading, style in (
-            ("present", "green"),
-            ("missing", "red" if row["missing"] else "dim"),
-        ):
+        for heading, style in {"present": "green", "missing": "red"}.items():
             listed = printable(", ".join(row[heading])) or "none"
+            style = style if row[heading] else "dim"
             out.print(f"{heading.capitalize()}: {listed}", style=style, soft_wrap=True)
         out.print()

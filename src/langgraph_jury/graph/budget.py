@@ -14,12 +14,11 @@ from langgraph_jury.records import Usage
 
 T = TypeVar("T")
 
-
 OUT_OF_CALLS = "The budget of calls ran out. Raise `max_calls`."
 
 
 class CallBudget:
-    """Makes a step's model calls, counts what they cost, and holds them to a budget."""
+    """Makes a step's model calls and adds up their usage. `left` is None when there is no limit."""
 
     def __init__(self, calls: int | None = None) -> None:
         self.left = calls

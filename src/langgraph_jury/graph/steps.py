@@ -1,4 +1,7 @@
-"""Code that waits on models is written once, as a generator, and serves sync and async."""
+"""One implementation for sync and async: a generator that yields a `Wait` for each slow call.
+
+`run` or `arun` makes the call, and sends its result or exception back into the generator.
+"""
 
 from collections.abc import Awaitable, Callable, Generator
 from dataclasses import dataclass
@@ -11,7 +14,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Wait:
-    """Something slow, in its two forms."""
+    """A slow call, in its sync and its async form."""
 
     blocking: Callable[[RunnableConfig], Any]
     awaiting: Callable[[RunnableConfig], Awaitable[Any]]
@@ -21,7 +24,7 @@ Steps = Generator[Wait, Any, T]
 
 
 def run(steps: Steps[T], config: RunnableConfig) -> T:
-    """Drive steps to their result."""
+    """Run the generator to its return value."""
     advance: Callable[[Any], Wait] = steps.send
     outcome = None
     while True:
@@ -36,7 +39,7 @@ def run(steps: Steps[T], config: RunnableConfig) -> T:
 
 
 async def arun(steps: Steps[T], config: RunnableConfig) -> T:
-    """Drive steps to their result without blocking the event loop."""
+    """Run the generator to its return value, without blocking the event loop."""
     advance: Callable[[Any], Wait] = steps.send
     outcome = None
     while True:
@@ -67,7 +70,7 @@ class StepsNode(Runnable[Any, Any]):
 
 
 def invoke(runnable: Runnable[Any, T], given: Any, **settings: Any) -> Steps[T]:
-    """Wait for a Runnable, with `settings` laid over the run's configuration."""
+    """Call a Runnable. `settings` override keys of the run's configuration."""
     result = yield Wait(
         lambda config: runnable.invoke(given, cast(RunnableConfig, config | settings)),
         lambda config: runnable.ainvoke(given, cast(RunnableConfig, config | settings)),

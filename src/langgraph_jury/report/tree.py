@@ -1,4 +1,4 @@
-"""A task's decomposition in the terminal."""
+"""Shows in the terminal how a task was split, and the status of each part."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,9 +1,10 @@
-"""Whether a text uses a concept: in any word form, and only as a word."""
+"""Finds the concepts that a text uses. Any word form counts, but not a part of another word."""
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
 # Scripts that put no spaces between words, or join particles to them.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -22,7 +23,7 @@ def _forms(word: str) -> set[str]:
     lemmas = {word} if word in known or not known else known
     tables = [lemminflect.getAllInflections(lemma) for lemma in lemmas]
     if word.isalpha() and len(word) > 2:
-        # The dictionary lacks some words, and the verb of many a noun.
+        # The dictionary lacks some words, and the verb forms of many nouns.
         tables += [
             lemminflect.getAllInflectionsOOV(word, kind)
             for kind in ("NOUN", "VERB")
@@ -45,3 +46,18 @@ def missing_from(text: str | None, concepts: Sequence[str]) -> list[str]:
     """The concepts that `text` does not use."""
     plain = folded(text or "")
     return [concept for concept in concepts if not pattern_of(concept).search(plain)]
+
+
+def losses(concepts: Sequence[str], tree: Mapping[str, Any]) -> dict[str, list[str]]:
+    """Sort concepts into `present`, `lost_in_solve` (no part had it) and `lost_in_merge`."""
+
+    def texts(node: Mapping[str, Any]) -> list[str]:
+        return [node["answer"] or "", *(text for part in node["children"] for text in texts(part))]
+
+    missing = missing_from(tree["answer"], concepts)
+    never_written = missing_from("\n.\n".join(texts(tree)), missing)
+    return {
+        "present": [concept for concept in concepts if concept not in missing],
+        "lost_in_solve": never_written,
+        "lost_in_merge": [concept for concept in missing if concept not in never_written],
+    }

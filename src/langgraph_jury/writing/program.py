@@ -1,4 +1,4 @@
-"""What every way of writing shares: the calls that it can make, and its output."""
+"""The base of all writing methods: their model requests and their output."""
 
 import json
 import re
@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from langgraph_jury.bsm.graph import Result, Task
-from langgraph_jury.bsm.tree import tree_node
+from langgraph_jury.bsm.tree import Tree, tree_node
 from langgraph_jury.graph.builder import State
 from langgraph_jury.graph.prompting import Fence, Prompt
 from langgraph_jury.models.calls import BrokenReplyError, Reply, Request
@@ -22,17 +22,26 @@ from langgraph_jury.models.replies import (
     text_schema,
     without_thoughts,
 )
-from langgraph_jury.records import WritingInput
-from langgraph_jury.writing.constraints import Check, Writing, complaints
+from langgraph_jury.records import Status, Usage, WritingInput
+from langgraph_jury.writing.checks import Check, complaints
 from langgraph_jury.writing.coverage import missing_from
 from langgraph_jury.writing.prose import read_story
 
 SAMPLING_TEMPERATURE = 0.7
-_NAMELESS = "the main character"
+_DEFAULT_NAME = "the main character"
 
 
 def quoted(words: Sequence[str]) -> str:
     return ", ".join(json.dumps(word, ensure_ascii=False) for word in words)
+
+
+class Writing(BaseModel):
+    text: str | None
+    missing: list[str] = Field(description="Concepts left out, then complaints of failed checks.")
+    tree: Tree
+    status: Status
+    error: str | None
+    usage: Usage
 
 
 @dataclass(frozen=True)
@@ -54,7 +63,7 @@ class WritingProgram:
     checks: Sequence[Check]
 
     def start(self, given: State) -> Task:
-        return given | {"name": _NAMELESS, "topic": None, "error": None, "root": True}
+        return given | {"name": _DEFAULT_NAME, "topic": None, "error": None, "root": True}
 
     def fill(self, step: str, task: Task, stories: Sequence[str] = (), **values: str) -> str:
         fence = Fence(stories)
@@ -68,8 +77,10 @@ class WritingProgram:
             **values,
         )
 
-    def story(self, prompt: str, task: Task, max_tokens: int, sample: int = 0) -> Request[str]:
-        """A request for prose. Sample 0 is greedy."""
+    def story_request(
+        self, prompt: str, task: Task, max_tokens: int, sample: int = 0
+    ) -> Request[str]:
+        """Sample 0 has temperature 0. Each higher number gets a different random sample."""
         return Request(
             prompt,
             partial(read_story, concepts=task["concepts"]),
@@ -79,7 +90,7 @@ class WritingProgram:
             may_be_cut=True,
         )
 
-    def plan(self, task: Task, *, with_groups: bool) -> Request[Plan]:
+    def plan_request(self, task: Task, *, with_groups: bool) -> Request[Plan]:
         concepts = task["concepts"]
         fields: dict[str, Any] = {"name": text_schema(20), "topic": text_schema(100)}
         form = 'an object with "name" and "topic"'
@@ -95,20 +106,17 @@ class WritingProgram:
             max_tokens=120 + len(json.dumps(concepts)),
         )
 
-    def node(
-        self,
-        task: Task,
-        text: str | None,
-        errors: Sequence[str | None],
-        parts: Sequence[Result] = (),
+    def checked(
+        self, task: Task, text: str | None, *errors: str | None, parts: Sequence[Result] = ()
     ) -> Result:
-        """The result of a task, checked."""
+        """A task's result, with the concepts that its text lacks and the checks that it fails."""
         missing = missing_from(text, task["concepts"])
-        faults = complaints(text, self.checks) if text and task["root"] else []
-        said = [*errors, missing and text and f"Left out: {', '.join(missing)}.", *faults]
-        error = " ".join(dict.fromkeys(each for each in said if each)) or None
-        tree = tree_node(", ".join(task["concepts"]), text, error, parts)
-        return tree | {"missing": missing + faults}
+        failed = complaints(text, self.checks) if text and task["root"] else []
+        left_out = f"Left out: {', '.join(missing)}." if missing and text else None
+        unique = dict.fromkeys([*errors, left_out, *failed])
+        children = parts if len(parts) > 1 else ()
+        tree = tree_node(", ".join(task["concepts"]), text, *unique, children=children)
+        return tree | {"missing": missing + failed}
 
     def finish(self, result: Result) -> State:
         return result | {"text": result["answer"], "tree": result}
@@ -125,7 +133,7 @@ def _read_plan(reply: Reply, with_groups: bool) -> Plan:
     first, second = (_words(fields.get(key)) for key in ("first", "second"))
     if with_groups and not (first and second):
         raise BrokenReplyError("did not sort the words into two groups")
-    name = str(fields.get("name") or "").strip() or _NAMELESS
+    name = str(fields.get("name") or "").strip() or _DEFAULT_NAME
     return Plan(name, " ".join(topic.split()).rstrip("."), (first, second))
 
 

@@ -1,7 +1,7 @@
-"""The writer's wording.
+"""The writer's default prompts, by method and step in `BY_METHOD`.
 
 A small model uses more of the words when they come both first and last, and when it is asked for
-plain events. So parts are written bare, and it is the merge that makes a story of them.
+plain events. So each part lists only events, and the merge makes a story of them.
 """
 
 from langgraph_jury.graph.prompting import Prompt
@@ -52,7 +52,7 @@ PLACES = {
     (False, False): "what happened to {name} on the way",
     (False, True): "how it ended for {name}",
 }
-"""By whether a passage opens the story, and whether it closes it."""
+"""What a part should tell. The key is (it opens the story, it closes the story)."""
 
 ENDING = ", and give it an ending"
 LEFT_OUT = " An earlier draft left out {missing}."

@@ -1,4 +1,4 @@
-"""Takes the story out of a reply: whole sentences, and no word list or remark about the task."""
+"""Extracts the story from a reply: whole sentences, without word lists or the model's comments."""
 
 import re
 from collections.abc import Sequence

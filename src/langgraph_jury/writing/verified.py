@@ -1,4 +1,4 @@
-"""Our writer: Branch-Solve-Merge with every step checked by code."""
+"""The "verified" writing method: Branch-Solve-Merge that checks and repairs every step."""
 
 import math
 from dataclasses import dataclass
@@ -7,14 +7,14 @@ from langgraph_jury.bsm.graph import Part, Result, Split, Task
 from langgraph_jury.graph.budget import CallBudget
 from langgraph_jury.graph.steps import Steps
 from langgraph_jury.writing.coverage import folded
-from langgraph_jury.writing.mending import Mender
 from langgraph_jury.writing.program import WritingProgram
 from langgraph_jury.writing.prompts import ENDING, PLACES
+from langgraph_jury.writing.repair import Repairer
 
-GROUP = 5
-"""The most concepts that a small model keeps in mind over a few sentences."""
-FUSED = 10
-"""The most concepts in passages that it is asked to rewrite as one. Longer ones are joined."""
+MAX_GROUP = 5
+"""The most concepts that a small model reliably fits into a few sentences."""
+MAX_RETOLD = 10
+"""Passages with up to this many concepts are retold as one. Longer ones are concatenated."""
 
 
 def halves(concepts: list[str], first: list[str], second: list[str]) -> list[list[str]]:
@@ -30,23 +30,26 @@ def _even_groups(concepts: list[str], count: int) -> list[list[str]]:
 
 
 @dataclass(frozen=True)
-class Verified(WritingProgram):
+class VerifiedProgram(WritingProgram):
     """A task also says whether its passage `opens` the story, and whether it `closes` it."""
 
     def branch(self, task: Task, budget: CallBudget, deeper: bool) -> Steps[Split]:
         concepts = task["concepts"]
         if task["root"]:
             task = task | {"opens": True, "closes": True}
-        if len(concepts) <= GROUP or not budget.affords(4):
+        if len(concepts) <= MAX_GROUP or not budget.affords(4):
             return Split(task, [Part(task | {"root": False})])
         if task["root"]:
-            [plan] = yield from budget.ask_all(self.client, [self.plan(task, with_groups=True)])
+            request = self.plan_request(task, with_groups=True)
+            [plan] = yield from budget.ask_all(self.client, [request])
             groups = halves(concepts, *(plan.value.groups if plan.value else ([], [])))
             task = task | {"error": plan.error}
             if plan.value:
                 task |= {"name": plan.value.name, "topic": plan.value.topic}
         else:
-            count = 2 if deeper and len(concepts) > FUSED else math.ceil(len(concepts) / GROUP)
+            count = (
+                2 if deeper and len(concepts) > MAX_RETOLD else math.ceil(len(concepts) / MAX_GROUP)
+            )
             groups = _even_groups(concepts, min(count, budget.left // 2) if budget.left else count)
         parts = [
             Part(
@@ -54,45 +57,45 @@ class Verified(WritingProgram):
                 | {"concepts": group, "root": False, "error": None}
                 | {"opens": task["opens"] and group is groups[0]}
                 | {"closes": task["closes"] and group is groups[-1]},
-                may_split=len(group) > GROUP,
+                may_split=len(group) > MAX_GROUP,
             )
             for group in groups
         ]
         return Split(task, parts, merge_calls=(budget.left or 0) // 5)
 
     def solve(self, task: Task, budget: CallBudget) -> Steps[Result]:
-        mender, concepts = Mender(self, task, budget), task["concepts"]
+        repairer, concepts = Repairer(self, task, budget), task["concepts"]
         place = PLACES[task["opens"], task["closes"]].format(name=task["name"])
         prompt = self.fill("solve", task, place=place)
-        text = yield from mender.draft(prompt, 40 + 12 * len(concepts), may_miss=1 / 2)
+        text = yield from repairer.draft(prompt, 40 + 12 * len(concepts), may_miss=1 / 2)
         if text:
-            text = yield from mender.extend(text, keep_ending=task["closes"])
-        return self.node(task, text, [mender.error] if mender.missing(text) else [])
+            text = yield from repairer.extend(text)
+        return self.checked(task, text, repairer.error if repairer.missing(text) else None)
 
     def merge(self, task: Task, results: list[Result], budget: CallBudget) -> Steps[Result]:
-        mender = Mender(self, task, budget)
+        repairer = Repairer(self, task, budget)
         passages = [part["answer"] for part in results if part["answer"]]
         text = " ".join(passages) or None
-        if len(passages) > 1 and len(task["concepts"]) <= FUSED:
-            text = yield from self._fuse(mender, passages)
+        if len(passages) > 1 and len(task["concepts"]) <= MAX_RETOLD:
+            text = yield from self._retell(repairer, passages)
         elif len(passages) > 1:
-            text = yield from mender.join(passages)
+            text = yield from repairer.join(passages)
         if text:
-            text = yield from mender.extend(text, keep_ending=task["closes"])
+            text = yield from repairer.extend(text)
         if text and task["root"]:
-            text = yield from mender.revise(text)
-        # A fault on the way matters only if something is missing in the end.
-        causes = [task["error"], *(p["error"] for p in results if not p["answer"]), mender.error]
-        errors = causes if mender.missing(text) else []
-        return self.node(task, text, errors, results if len(results) > 1 else ())
+            text = yield from repairer.revise(text)
+        # Report failed calls only if the final text lacks a concept.
+        causes = [task["error"], *(p["error"] for p in results if not p["answer"]), repairer.error]
+        errors = causes if repairer.missing(text) else []
+        return self.checked(task, text, *errors, parts=results)
 
-    def _fuse(self, mender: Mender, passages: list[str]) -> Steps[str]:
-        """The model's merge, mended; or the passages in a row, if it still covers less."""
-        task, joined = mender.task, " ".join(passages)
+    def _retell(self, repairer: Repairer, passages: list[str]) -> Steps[str]:
+        """The model's retelling, repaired; or the passages concatenated, if they cover more."""
+        task, joined = repairer.task, " ".join(passages)
         prompt = self.fill("merge", task, passages, ending=ENDING if task["closes"] else "")
-        fused = yield from mender.draft(prompt, 100 + len(joined) // 2, may_miss=1 / 4)
-        if fused:
-            fused = yield from mender.extend(fused, keep_ending=task["closes"])
-        if fused and len(mender.missing(fused)) <= len(mender.missing(joined)):
-            return fused
-        return (yield from mender.join(passages))
+        retold = yield from repairer.draft(prompt, 100 + len(joined) // 2, may_miss=1 / 4)
+        if retold:
+            retold = yield from repairer.extend(retold)
+            if len(repairer.missing(retold)) <= len(repairer.missing(joined)):
+                return retold
+        return (yield from repairer.join(passages))

@@ -1,4 +1,4 @@
-"""The paper's writer and its three baselines. Their texts are measured, but never mended."""
+"""The Branch-Solve-Merge paper's writer and its three baselines. They repair nothing."""
 
 import re
 from dataclasses import dataclass
@@ -14,13 +14,12 @@ from langgraph_jury.writing.program import WritingProgram
 SAMPLES = 5
 
 
-def room_for(task: Task) -> int:
-    """The token cap of a whole story."""
+def _max_tokens(task: Task) -> int:
     return 150 + 20 * len(task["concepts"])
 
 
 @dataclass(frozen=True)
-class Unchecked(WritingProgram):
+class PaperProgram(WritingProgram):
     method: str
 
     def branch(self, task: Task, budget: CallBudget, deeper: bool) -> Steps[Split]:
@@ -32,7 +31,7 @@ class Unchecked(WritingProgram):
             return Split(task, [Part(part)])
         splits = self.method == "bsm" and len(task["concepts"]) > 1
         try:
-            plan = yield from budget.ask(self.client, self.plan(task, with_groups=splits))
+            plan = yield from budget.ask(self.client, self.plan_request(task, with_groups=splits))
         except CallFailedError as failure:
             return Split(task | {"error": f"No plan. {failure}"})
         groups = plan.groups if splits else [task["concepts"]]
@@ -41,9 +40,10 @@ class Unchecked(WritingProgram):
         return Split(task, parts, merge_calls=splits)
 
     def solve(self, task: Task, budget: CallBudget) -> Steps[Result]:
-        request = self.story(self.fill("solve", task), task, room_for(task), task["sample"])
+        prompt = self.fill("solve", task)
+        request = self.story_request(prompt, task, _max_tokens(task), task["sample"])
         [answer] = yield from budget.ask_all(self.client, [request])
-        return self.node(task, answer.value, [answer.error])
+        return self.checked(task, answer.value, answer.error)
 
     def merge(self, task: Task, results: list[Result], budget: CallBudget) -> Steps[Result]:
         stories = [part["answer"] for part in results if part["answer"]]
@@ -51,13 +51,14 @@ class Unchecked(WritingProgram):
         text = stories[0] if len(stories) == 1 else None
         try:
             if len(stories) > 1 and self.method == "bsm":
-                request = self.story(self.fill("merge", task, stories), task, room_for(task) + 150)
+                prompt = self.fill("merge", task, stories)
+                request = self.story_request(prompt, task, _max_tokens(task) + 150)
                 text = yield from budget.ask(self.client, request)
             elif len(stories) > 1:
                 text = stories[(yield from budget.ask(self.client, self._pick(task, stories))) - 1]
         except CallFailedError as failure:
             errors.append(f"The merge failed; the parts are in the tree. {failure}")
-        return self.node(task, text, errors, results if len(results) > 1 else ())
+        return self.checked(task, text, *errors, parts=results)
 
     def _pick(self, task: Task, stories: list[str]) -> Request[int]:
         numbered = [f"{number}. {story}" for number, story in enumerate(stories, 1)]

@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
+from functools import partial
 from typing import Any
 
 from langchain_core.messages import BaseMessage
@@ -16,11 +17,11 @@ from langgraph_jury.graph.steps import Steps, Wait, invoke
 from langgraph_jury.models.calls import CallFailedError
 from langgraph_jury.models.faults import describe
 
-OwnStep = Callable[..., Any] | Runnable[Any, Any]
+UserStep = Callable[..., Any] | Runnable[Any, Any]
 
 
-def call_own(step: OwnStep, returns: type, **arguments: Any) -> Steps[Any]:
-    """Run a user's step, sync or async. What it raises fails its part and no more."""
+def call_user_step(step: UserStep, returns: type, **arguments: Any) -> Steps[Any]:
+    """Run a user's step, sync or async. An exception becomes `CallFailedError`."""
     values = list(arguments.values())
     try:
         if isinstance(step, Runnable):
@@ -37,25 +38,21 @@ def call_own(step: OwnStep, returns: type, **arguments: Any) -> Steps[Any]:
         raise CallFailedError(describe(error)) from error
     if isinstance(result, BaseMessage):
         result = str(result.text)
-    if returns is list and isinstance(result, list | tuple):
-        if all(isinstance(part, str) for part in result):
-            return list(result)
-    elif isinstance(result, returns):
+    if returns is str and isinstance(result, str):
         return result
+    is_list = isinstance(result, list | tuple) and all(isinstance(part, str) for part in result)
+    if returns is list and is_list:
+        return list(result)
     wanted = "a list of texts" if returns is list else "text"
     raise CallFailedError(f"The step returned {result!r:.80}, not {wanted}.")
 
 
 def _invoke_either(step: Runnable[Any, Any], given: Any) -> Steps[Any]:
-    """Like `invoke`, also for a Runnable that is, or holds, an async function."""
+    """Like `invoke`, but also for a Runnable made of an async function, which has no sync form."""
     members = getattr(step, "steps", [step])
     if any(isinstance(each, RunnableLambda) and not hasattr(each, "func") for each in members):
-        return (
-            yield Wait(
-                lambda config: _run_coroutine(step.ainvoke(given, config)),
-                lambda config: step.ainvoke(given, config),
-            )
-        )
+        start = partial(step.ainvoke, given)
+        return (yield Wait(lambda config: _run_coroutine(start(config)), start))
     return (yield from invoke(step, given))
 
 
