@@ -132,7 +132,10 @@ def test_nothing_is_left_over_from_a_run_that_raised(case, good_calls, model):
         graph.invoke(case.first, THREAD)
     allowed.clear()
     model.prompts.clear()
-    assert (graph.invoke(case.second, THREAD), sorted(model.prompts)) == alone(case, case.second)
+    result, (expected, prompts) = graph.invoke(case.second, THREAD), alone(case, case.second)
+    for each in (result, expected):
+        each["usage"].pop("by_model", None)  # The two models differ in name.
+    assert (result, sorted(model.prompts)) == (expected, prompts)
 
 
 @every_graph
