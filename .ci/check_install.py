@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT))
 
+from langgraph_jury import agents  # noqa: E402
 from tests.loopback import Loopback  # noqa: E402
 
 package = files("langgraph_jury")
@@ -35,4 +36,11 @@ with TemporaryDirectory() as folder, Loopback() as server:
     assert (summary["pairs"], summary["failed"]) == (24, 0), summary
     assert "win rate" in Path(folder, "run/report.html").read_text(encoding="utf-8")
     assert "lantern" in command("write", "--concepts", "lantern,run", *model)
+
+    chat = {"messages": [("user", "What is 17 * 23?")]}
+    for create in (agents.create_best_of_n, agents.create_reviser, agents.create_calculator_agent):
+        assert create(server.model("vllm")).invoke(chat)["messages"][-1].text, create
+    pair = {"question": "What is 17 * 23?", "response_a": "381", "response_b": "391"}
+    verdict = agents.create_calculator_panel(server.model("vllm")).invoke(pair)
+    assert verdict["status"] == "ok", verdict
 print("The core install works.")

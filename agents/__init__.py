@@ -1,1 +1,1 @@
-"""Agents built on the public names alone. Each file stands by itself, to be copied."""
+"""How to use each agent of `langgraph_jury.agents`, and which file to copy to change it."""

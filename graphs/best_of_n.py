@@ -1,6 +1,6 @@
 """Chat: replies with the best of several drafts."""
 
-from agents.best_of_n import create_best_of_n
 from graphs.serving import served
+from langgraph_jury.agents import create_best_of_n
 
 graph = served(create_best_of_n)

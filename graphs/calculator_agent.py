@@ -1,6 +1,6 @@
 """Chat: answers with the help of a calculator."""
 
-from agents.calculator_reviewer import create_calculator_agent
 from graphs.serving import served
+from langgraph_jury.agents import create_calculator_agent
 
 graph = served(create_calculator_agent)

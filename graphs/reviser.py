@@ -1,6 +1,6 @@
 """Chat: rewrites its answer, and keeps a rewrite only if it wins."""
 
-from agents.reviser import create_reviser
 from graphs.serving import served
+from langgraph_jury.agents import create_reviser
 
 graph = served(create_reviser)

@@ -21,9 +21,9 @@ def scratch(server, tmp_path, monkeypatch):
     replace_every_model(server, monkeypatch)
 
 
-@each_of(sorted((ROOT / "examples").glob("*.py")))
+@each_of(sorted([*ROOT.glob("examples/*.py"), *ROOT.glob("agents/[a-z]*.py")]))
 def test_every_example_runs_and_prints_a_result(path, scratch, server, capsys, monkeypatch):
-    run_script(path.relative_to(ROOT), monkeypatch)
+    run_script(path, monkeypatch)
     assert server.count > 0
     assert capsys.readouterr().out.strip()
 

@@ -4,17 +4,16 @@ from pathlib import Path
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
-import agents
 import langgraph_jury
-from agents.best_of_n import create_best_of_n
-from agents.calculator_reviewer import (
-    calculator,
+from langgraph_jury import InputError, SetupError, agents
+from langgraph_jury.agents import (
+    create_best_of_n,
     create_calculator_agent,
     create_calculator_panel,
-    expressions_in,
+    create_reviser,
 )
-from agents.reviser import create_reviser, weakest_criteria
-from langgraph_jury import InputError, SetupError
+from langgraph_jury.agents.calculator import calculator, expressions_in
+from langgraph_jury.agents.reviser import weakest_criteria
 from tests.composition.cases import THREAD, sync_and_async
 from tests.loopback import Fail
 

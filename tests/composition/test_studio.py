@@ -76,8 +76,7 @@ def studio(tmp_path_factory):
     pytest.importorskip("langgraph_cli")
     # The server keeps its state in the folder where it starts.
     folder = tmp_path_factory.mktemp("studio")
-    for name in ("graphs", "agents"):
-        shutil.copytree(ROOT / name, folder / name)
+    shutil.copytree(ROOT / "graphs", folder / "graphs")
     manifest = json.loads((ROOT / "langgraph.json").read_text())
     manifest["graphs"]["added"] = "./graphs/added.py:graph"
     (folder / "langgraph.json").write_text(json.dumps(manifest))
