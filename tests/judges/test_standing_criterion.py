@@ -18,7 +18,8 @@ def judged(server, yes_to_a, yes_to_b):
                 "<response_a>\n" + PAIR["response_b"] in call.prompt
             )
             odds = yes_to_b if PAIR["response_b"] in call.prompt else yes_to_a
-            return Say("Yes", logprobs={"Yes": odds - 20, "No": -20} if odds else {"Hm": -1})
+            no = -math.log1p(math.exp(odds or 0))
+            return Say("Yes", logprobs={"Yes": odds + no, "No": no} if odds else {"Hm": -1})
         return None
 
     server.script = script

@@ -6,6 +6,7 @@ from typing import Any
 
 from langchain_core.runnables import Runnable
 from langgraph.config import get_config
+from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 from langgraph.types import Send, interrupt
 
 from langgraph_jury.errors import SetupError
@@ -32,10 +33,7 @@ from langgraph_jury.records import Review, Usage
 from langgraph_jury.scoring.tally import Tally
 
 PANEL, MADE = "widedeep_panel", "widedeep_reviews"
-"""Under `astream_events` a subgraph hands up all of its keys, so no parent may share one."""
-
-_CHECKPOINTER = "__pregel_checkpointer"
-"""Where LangGraph hands a run its checkpointer, whether the graph's own or a parent's."""
+"""State keys. They are prefixed because `astream_events` passes a subgraph's keys to its parent."""
 
 
 @dataclass(frozen=True)
@@ -50,11 +48,11 @@ class Panel:
     chair_kind: str
     max_reviewers: int
     roles: list[dict[str, Any]] | None
-    seats: Mapping[str, ModelClient | Runnable[Any, Any]]
-    """Those reviewers, by name, who are not the judge's own model."""
+    reviewers: Mapping[str, ModelClient | Runnable[Any, Any]]
+    """The model or agent of each reviewer that the user gave, by name."""
 
     def recruit(self, state: State) -> Steps[State]:
-        if self.chair_kind == "human" and not get_config()["configurable"].get(_CHECKPOINTER):
+        if self.chair_kind == "human" and not _has_checkpointer():
             raise SetupError(
                 'chair="human" pauses the graph, which needs a checkpointer. Pass `checkpointer` '
                 "to this judge or to its parent graph, and run it with a thread_id."
@@ -71,7 +69,7 @@ class Panel:
         return {PANEL: panel, MADE: None}
 
     def _generate_roles(self, pair: PairData, budget: CallBudget) -> Steps[list[dict[str, Any]]]:
-        # The order goes by content, so that swapping A and B seats the same panel.
+        # Order by content, so that swapping A and B generates the same roles.
         order = ORDERS[str(pair["response_a"]) > str(pair["response_b"])]
         shown = show(pair, order, Fence(texts_of(pair)))
         prompt = self.prompts["recruit"].fill(**shown, max_reviewers=self.max_reviewers)
@@ -86,7 +84,7 @@ class Panel:
         before = [each for each in self.reviews(state) if each.layer == layer - 1]
         sends = []
         for order in ORDERS:
-            seen = {"pair": panel["pair"], "earlier": briefing(before, order, self.tally)}
+            seen = {"pair": panel["pair"], "earlier": briefing(before, order)}
             sends += [
                 Send(node, seen | {"role": role, "order": order, "layer": layer})
                 for role in panel["roles"]
@@ -95,15 +93,19 @@ class Panel:
 
     def review(self, job: State) -> Steps[State]:
         role, budget = job["role"], CallBudget()
-        slot = Review(
-            criterion=role["name"], weight=role["weight"], layer=job["layer"], order=job["order"]
+        blank = Review(
+            criterion=role["name"],
+            weight=role["weight"],
+            layer=job["layer"],
+            order=job["order"],
+            kind="vote" if self.tally.vote and self.form.kind == "scores" else None,
         )
         review_prompt = ReviewPrompt(
-            self.prompts["review" if slot.layer == 1 else "discuss"], self.form
+            self.prompts["review" if blank.layer == 1 else "discuss"], self.form
         )
-        assignment = Assignment(job["pair"], slot, {"role": brief_of(role)}, job["earlier"])
+        assignment = Assignment(job["pair"], blank, {"role": brief_of(role)}, job["earlier"])
         made = yield from review(
-            self.seats.get(role["name"], self.client), review_prompt, assignment, budget
+            self.reviewers.get(role["name"], self.client), review_prompt, assignment, budget
         )
         return {MADE: [{"review": made.model_dump(), "usage": budget.usage.model_dump()}]}
 
@@ -119,7 +121,7 @@ class Panel:
             return self.builder.write(identical_verdict())
         if self.chair_kind == "model":
             decision = yield from model_decision(
-                self.client, self.prompts["chair"], pair, reviews, self.tally, budget
+                self.client, self.prompts["chair"], pair, reviews, budget
             )
         elif self.chair_kind == "human" and self.tally.outcome(reviews):
             decision = _ask_a_person(pair, reviews)
@@ -128,8 +130,13 @@ class Panel:
         return self.builder.write(verdict | {"usage": usage})
 
 
+def _has_checkpointer() -> bool:
+    """Whether the running graph has a checkpointer, its own or a parent's."""
+    return bool(get_config()["configurable"].get(CONFIG_KEY_CHECKPOINTER))
+
+
 def _ask_a_person(pair: PairData, reviews: list[Review]) -> Decision:
-    """A wrong label pauses again: raising would leave the thread stuck on that label."""
+    """An invalid label pauses again. Raising would replay the same label at every resume."""
     shown: dict[str, Any] = {
         "pair": pair,
         "reviews": [each.model_dump() for each in for_the_caller(pair, reviews)],

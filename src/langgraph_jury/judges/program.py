@@ -19,14 +19,14 @@ from langgraph_jury.judges.reviewing.verdicts import identical_verdict, verdict_
 from langgraph_jury.models.calls import CallFailedError
 from langgraph_jury.models.client import ModelClient
 from langgraph_jury.records import PairTexts, Review, Verdict
-from langgraph_jury.scoring.tally import Tally, by_seat
+from langgraph_jury.scoring.tally import Tally, by_criterion
 
 OVERALL: Criterion = {"name": "Overall", "description": ""}
 
 
 @dataclass(frozen=True)
 class JudgeProgram:
-    """A task is the pair and, below the root, the criterion that it is to be judged on."""
+    """The steps of a pair judge. A task holds the pair and, once branched, one criterion."""
 
     given: ClassVar[type[BaseModel]] = PairTexts
     result: ClassVar[type[BaseModel]] = Verdict
@@ -40,9 +40,9 @@ class JudgeProgram:
     branch_prompt: Prompt | None = None
     split_prompt: Prompt | None = None
     alone_prompt: Prompt | None = None
-    """With one, the standing criterion takes the place of one generated criterion."""
+    """If set, "Does what was asked" replaces one generated criterion: see `standing`."""
     merge_prompt: Prompt | None = None
-    """With one, a model decides in place of the tally."""
+    """If set, a model decides the winner instead of the tally."""
     all_at_once: bool = False
     """One review covers all the criteria."""
 
@@ -58,17 +58,17 @@ class JudgeProgram:
             what = f"{task['name']} could not be split" if task["name"] else "No criteria"
             task, criteria = task | {"errors": [f"{what}. {failure}"]}, []
         if task["name"] and len(criteria) < 2:
-            return Split(task, self._readings([task]))
+            return Split(task, self._reviews([task]))
         if self.all_at_once and criteria:
             listed = "\n".join(f"- {brief_of(criterion)}" for criterion in criteria)
-            return Split(task, self._readings([_below(task, OVERALL) | {"listed": listed}]))
+            return Split(task, self._reviews([_below(task, OVERALL) | {"listed": listed}]))
         below = [_below(task, criterion) for criterion in criteria]
         alone = []
         if below and self._has_standing(task):
             alone = [task | {"name": standing.NAME, "weight": standing.WEIGHT * len(below)}]
         if deeper:
-            return Split(task, self._readings(alone) + [Part(b, may_split=True) for b in below])
-        return Split(task, self._readings(alone + below))
+            return Split(task, self._reviews(alone) + [Part(b, may_split=True) for b in below])
+        return Split(task, self._reviews(alone + below))
 
     def _has_standing(self, task: Task) -> bool:
         return self.alone_prompt is not None and not task["name"]
@@ -89,8 +89,8 @@ class JudgeProgram:
             return [each for each in listed if each["name"] != standing.NAME] or [OVERALL]
         return listed
 
-    def _readings(self, tasks: list[Task]) -> list[Part]:
-        """Those of one order come together, since their prompts start alike."""
+    def _reviews(self, tasks: list[Task]) -> list[Part]:
+        """The reviews to make, grouped by order, so that a server can reuse the shared prefix."""
         return [
             Part(task | {"order": order, "sample": sample})
             for order in ORDERS
@@ -99,7 +99,7 @@ class JudgeProgram:
         ]
 
     def solve(self, task: Task, budget: CallBudget) -> Steps[Result]:
-        slot = Review(
+        blank = Review(
             criterion=task["name"],
             parent=task["parent"],
             weight=task.get("weight", 1.0),
@@ -107,14 +107,14 @@ class JudgeProgram:
             sample=task["sample"],
         )
         review_prompt = self.review_prompt
-        if self.alone_prompt and slot.criterion == standing.NAME:
-            review_prompt, brief = ReviewPrompt(self.alone_prompt, standing.FORM), {}
+        if self.alone_prompt and blank.criterion == standing.NAME:
+            review_prompt, focus = ReviewPrompt(self.alone_prompt, standing.FORM), {}
         elif self.all_at_once:
-            brief = {"criteria": task["listed"]}
+            focus = {"criteria": task["listed"]}
         else:
-            brief = {"criterion": brief_of(task["criterion"])}
+            focus = {"criterion": brief_of(task["criterion"])}
         made = yield from review(
-            self.client, review_prompt, Assignment(task["pair"], slot, brief), budget
+            self.client, review_prompt, Assignment(task["pair"], blank, focus), budget
         )
         return {"reviews": [made.model_dump()], "errors": []}
 
@@ -125,8 +125,8 @@ class JudgeProgram:
         reviews = [Review(**each) for result in results for each in result["reviews"]]
         errors = task["errors"] + [error for result in results for error in result["errors"]]
         if task["name"]:
-            # Its parts share the weight of one criterion; one that failed leaves its share to them.
-            total = sum(seat[0].weight for seat in by_seat(reviews).values()) or 1
+            # The sub-criteria that did not fail share their parent's weight.
+            total = sum(group[0].weight for group in by_criterion(reviews).values()) or 1
             shared = [r.model_dump() | {"weight": r.weight / total} for r in reviews]
             return {"reviews": shared, "errors": errors}
         if self.alone_prompt:
@@ -134,7 +134,7 @@ class JudgeProgram:
         decision = None
         if self.merge_prompt:
             decision = yield from model_decision(
-                self.client, self.merge_prompt, pair, reviews, self.tally, budget
+                self.client, self.merge_prompt, pair, reviews, budget
             )
         return verdict_of(pair, reviews, self.tally, errors=errors, decision=decision)
 

@@ -1,4 +1,4 @@
-"""A seat on the panel."""
+"""One reviewer on a WideDeep panel."""
 
 import math
 from dataclasses import KW_ONLY, dataclass

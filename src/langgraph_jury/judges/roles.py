@@ -1,4 +1,4 @@
-"""Ready reviewers. `dataclasses.replace` gives one another weight or model."""
+"""Ready-made reviewers. Change one's weight or model with `dataclasses.replace`."""
 
 from langgraph_jury.judges.reviewer import Reviewer
 

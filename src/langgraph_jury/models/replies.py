@@ -45,7 +45,7 @@ def json_values(text: str) -> Iterator[tuple[Any, int, int]]:
 
 
 def without_thoughts(text: str) -> str:
-    """What follows the model's thinking aloud, whose drafts are not its answer."""
+    """The reply without its <think> section, which may hold draft answers."""
     ends = list(_THOUGHT_END.finditer(text))
     if ends:
         # A tag inside a JSON answer is only being quoted.

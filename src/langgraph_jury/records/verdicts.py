@@ -2,11 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import (
-    BaseModel,
-    Field,
-    model_validator,
-)
+from pydantic import BaseModel, Field, model_validator
 
 from langgraph_jury.records.pairs import Label
 from langgraph_jury.records.usage import Usage
@@ -18,8 +14,12 @@ Row = dict[str, Any]
 """A judged pair as plain JSON data: the fields of `Pair` and of `Verdict`, side by side."""
 
 
+def is_none(value: Any) -> bool:
+    return value is None
+
+
 class Review(BaseModel):
-    """One reading of a pair, in one order. A and B always mean the caller's."""
+    """One review of a pair, in one order. A and B mean the caller's, whichever was shown first."""
 
     criterion: str = Field(description="The criterion's or the reviewer's unique name.")
     parent: str | None = Field(None, description="The criterion that this one is a part of.")
@@ -31,6 +31,12 @@ class Review(BaseModel):
     score_a: int | float | None = None
     score_b: int | float | None = None
     reason: str | None = None
+    original_reason: str | None = Field(
+        None, exclude_if=is_none, description="As the model wrote it, if `reason` swaps A and B."
+    )
+    kind: Literal["vote"] | None = Field(
+        None, exclude_if=is_none, description='"vote": the choice counts, and the scores do not.'
+    )
     error: str | None = None
 
 

@@ -1,22 +1,20 @@
 """One verdict in the terminal: the question, a table of criteria and scores, and the outcome."""
 
 from collections import defaultdict
-from statistics import fmean
-from typing import Any
 
 from rich import box
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from langgraph_jury.records import Row, as_messages
+from langgraph_jury.records import Review, Row, as_messages, judged_text
 from langgraph_jury.report.text import printable
-from langgraph_jury.stats.criteria import is_probability, lean_of, side_of
+from langgraph_jury.scoring.tally import favoured, has_probabilities
 
 _STYLES = {"a": "cyan", "b": "magenta", "tie": "yellow", None: "red"}
 _NAMES = {"a": "A", "b": "B", "tie": "tie"}
 
-Reviews = list[dict[str, Any]]
+Reviews = list[Review]
 
 
 def _one_line(text: str, longest: int) -> str:
@@ -28,31 +26,24 @@ def _cell(reviews: Reviews) -> Text:
     """The samples of one criterion in one order."""
     cells = []
     for review in reviews:
-        if review["error"]:
+        if review.error:
             shown = "failed"
-        elif is_probability(review):
-            shown = f"{review['score_a']:.0%} : {review['score_b']:.0%}"
-        elif review["score_a"] is None:
-            shown = _NAMES[review["choice"]]
+        elif has_probabilities(review):
+            shown = f"{review.score_a:.0%} : {review.score_b:.0%}"
+        elif review.score_a is None:
+            shown = _NAMES[review.choice or "tie"]
         else:
-            shown = f"{review['score_a']} : {review['score_b']}"
-        cells.append(Text(shown, _STYLES[review["choice"]]))
+            shown = f"{review.score_a} : {review.score_b}"
+        cells.append(Text(shown, _STYLES[review.choice]))
     return Text("\n").join(cells)
 
 
-def _favoured(orders: list[Reviews]) -> str | None:
-    usable = [[review for review in order if not review["error"]] for order in orders]
-    if not all(usable):
-        return None
-    return side_of(sum(fmean(map(lean_of, order)) for order in usable))
-
-
 def _table(reviews: Reviews) -> Table:
-    seats: dict[tuple[int, str], Reviews] = defaultdict(list)
+    groups: dict[tuple[int, str], Reviews] = defaultdict(list)
     for review in reviews:
-        seats[review["layer"], review["criterion"]].append(review)
-    has_layers = any(layer > 1 for layer, _ in seats)
-    has_reasons = any(review["reason"] for review in reviews)
+        groups[review.layer, review.criterion].append(review)
+    has_layers = any(layer > 1 for layer, _ in groups)
+    has_reasons = any(review.reason for review in reviews)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     if has_layers:
         table.add_column("Layer", justify="right")
@@ -62,16 +53,16 @@ def _table(reviews: Reviews) -> Table:
     table.add_column("Favours", justify="center", no_wrap=True)
     if has_reasons:
         table.add_column("Why", overflow="fold", style="dim")
-    for (layer, name), seat in seats.items():
-        orders = [[review for review in seat if review["order"] == order] for order in ("ab", "ba")]
-        side, weight = _favoured(orders), seat[0]["weight"]
-        reasons = sorted((r for r in seat if r["reason"]), key=lambda r: r["choice"] != side)
+    for (layer, name), group in groups.items():
+        orders = [[review for review in group if review.order == order] for order in ("ab", "ba")]
+        side, weight = favoured(group), group[0].weight
+        reasons = sorted((r for r in group if r.reason), key=lambda r: r.choice != side)
         table.add_row(
             *([str(layer)] if has_layers else []),
             Text(_one_line(name, 120) + (f" ×{weight:.2g}" if weight != 1 else "")),
             *map(_cell, orders),
             Text(_NAMES[side] if side else "-", f"bold {_STYLES[side]}"),
-            *([Text(_one_line(reasons[0]["reason"], 160))] if reasons else []),
+            *([Text(_one_line(reasons[0].reason or "", 160))] if reasons else []),
         )
     return table
 
@@ -79,15 +70,16 @@ def _table(reviews: Reviews) -> Table:
 def show_verdict(row: Row) -> RenderableType:
     """`row` holds the fields of a pair and of its verdict."""
     follow_ups = [m for m in as_messages(row["response_a"]) if m["role"] == "user"]
-    asked = [as_messages(row["question"])[-1], *follow_ups]
+    questions = [m for m in as_messages(row["question"], "user") if m["role"] == "user"]
+    asked = questions[-1:] + follow_ups
     parts: list[RenderableType] = [Text(_one_line(m["content"], 200), "bold") for m in asked]
     for side in "ab":
-        response = as_messages(row[f"response_{side}"])[-1]["content"]
+        response = judged_text(row[f"response_{side}"])
         line = Text.assemble((f"{_NAMES[side]}: ", _STYLES[side]), _one_line(response, 400))
         line.no_wrap, line.overflow = True, "ellipsis"
         parts.append(line)
     if row["reviews"]:
-        parts += ["", _table(row["reviews"])]
+        parts += ["", _table([Review(**each) for each in row["reviews"]])]
     headline, *rest = printable(row["explanation"]).splitlines() or [""]
     parts += ["", Text(headline, f"bold {_STYLES[row['winner']]}"), *map(Text, rest)]
     if row["error"]:

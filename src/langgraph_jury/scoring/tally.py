@@ -1,25 +1,15 @@
-"""The arithmetic that turns reviews into an outcome. No model is involved."""
+"""The arithmetic that turns reviews into an outcome, for the judges and for reports alike."""
 
 import math
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any
 
 from langgraph_jury.records import Label, Review
 
 _ROUNDING = 1e-12
-
-
-class Form(Protocol):
-    """How the reviews were answered."""
-
-    @property
-    def kind(self) -> str: ...
-
-    @property
-    def scale(self) -> int: ...
 
 
 @dataclass(frozen=True)
@@ -29,20 +19,31 @@ class Outcome:
     consistent: bool
 
 
-def by_seat(reviews: Sequence[Review]) -> dict[tuple[str, int], list[Review]]:
-    """The usable reviews of each criterion in each layer, where it was read in both orders."""
-    seats = defaultdict(list)
+def by_criterion(reviews: Iterable[Review]) -> dict[tuple[str, int], list[Review]]:
+    """The reviews that count, by criterion and layer: those with a success in both orders."""
+    groups = defaultdict(list)
     for review in reviews:
-        if review.error is None:
-            seats[review.criterion, review.layer].append(review)
-    return {key: seat for key, seat in seats.items() if len({r.order for r in seat}) == 2}
+        if review.choice is not None:
+            groups[review.criterion, review.layer].append(review)
+    return {key: group for key, group in groups.items() if len({r.order for r in group}) == 2}
 
 
-def _sign(number: float) -> int:
-    return (number > _ROUNDING) - (number < -_ROUNDING)
+def counted(reviews: Iterable[Review]) -> list[Review]:
+    return [review for group in by_criterion(reviews).values() for review in group]
 
 
-def _mean(weighted: Sequence[tuple[float, float]]) -> float:
+def last_layer(reviews: Sequence[Review]) -> list[Review]:
+    last = max((review.layer for review in reviews), default=0)
+    return [review for review in reviews if review.layer == last]
+
+
+def has_probabilities(review: Review) -> bool:
+    """Whether it was made in `fast` mode. Whole scores start at 1, so they never add up to 1."""
+    return math.isclose((review.score_a or 0) + (review.score_b or 0), 1, abs_tol=1e-3)
+
+
+def weighted_mean(weighted: Sequence[tuple[float, float]]) -> float:
+    """The mean of (weight, value) pairs."""
     return math.fsum(w * value for w, value in weighted) / math.fsum(w for w, _ in weighted)
 
 
@@ -52,62 +53,66 @@ def side_of(margin: float, tie_band: float = 0.0) -> Label:
     return "a" if margin > 0 else "b"
 
 
+def favoured(reviews: Iterable[Review]) -> Label | None:
+    """The side that these reviews favour, on any scale. None when none of them counts."""
+    outcome = Tally().outcome(list(reviews))
+    return outcome.winner if outcome else None
+
+
+def _sign(number: float) -> int:
+    return (number > _ROUNDING) - (number < -_ROUNDING)
+
+
 @dataclass(frozen=True)
 class Tally:
-    form: Form
+    form: Any = None
     tie_band: float = 0.0
     vote: bool = False
-    """Count who prefers which, in place of averaging by how much."""
+    """Count who prefers which response, instead of averaging by how much."""
     orders_must_agree: bool = False
     last_layer_only: bool = False
 
     def outcome(self, reviews: Sequence[Review]) -> Outcome | None:
-        """None when nothing was read in both orders."""
-        seats = by_seat(reviews)
-        if self.last_layer_only:
-            last = max((layer for _, layer in seats), default=0)
-            seats = {key: seat for key, seat in seats.items() if key[1] == last}
-        if not seats:
+        """None when no criterion was reviewed in both orders."""
+        reviews = last_layer(counted(reviews)) if self.last_layer_only else counted(reviews)
+        if not reviews:
             return None
-        counted = [review for seat in seats.values() for review in seat]
-        margin = self.margin(counted)
-        ab, ba = (self._alone([r for r in counted if r.order == order]) for order in ("ab", "ba"))
+        margin = self.margin(reviews)
+        ab, ba = (self._one_order([r for r in reviews if r.order == o]) for o in ("ab", "ba"))
         if self.orders_must_agree:
             return Outcome(ab if ab == ba else "tie", margin, ab == ba)
         return Outcome(side_of(margin, self.tie_band), margin, ab == ba)
 
-    def _alone(self, reviews: Sequence[Review]) -> Label:
-        """The outcome of one order."""
-        if self.orders_must_agree and self.form.kind == "choice":
-            # The paper's majority of verdicts, in which "tie" can win.
+    def _one_order(self, reviews: Sequence[Review]) -> Label:
+        if self.orders_must_agree and reviews[0].score_a is None:
+            # The paper takes the most common verdict, which can be "tie".
             votes = Counter(review.choice for review in reviews)
             if votes["tie"] >= max(votes["a"], votes["b"]):
                 return "tie"
         return side_of(self.margin(reviews), self.tie_band)
 
     def margin(self, reviews: Sequence[Review]) -> float:
-        """From -1 to 1, positive for A. Each order of a seat counts the same, however sampled."""
-        seats: dict[tuple[str, int], dict[str, list[Review]]] = defaultdict(
+        """From -1 to 1, positive for A. Both orders count the same, however many samples failed."""
+        groups: dict[tuple[str, int], dict[str, list[Review]]] = defaultdict(
             lambda: defaultdict(list)
         )
         for review in reviews:
-            seats[review.criterion, review.layer][review.order].append(review)
-        fast = self.form.kind == "probabilities"
-        ballots = []
-        for orders in seats.values():
-            means = [_mean([(1, self._lean(r)) for r in samples]) for samples in orders.values()]
-            lean = math.fsum(means) / len(means)
+            groups[review.criterion, review.layer][review.order].append(review)
+        fast = has_probabilities(reviews[0])
+        preferences = []
+        for orders in groups.values():
+            means = [math.fsum(map(self._preference, each)) / len(each) for each in orders.values()]
+            mean = math.fsum(means) / len(means)
             weight = next(iter(orders.values()))[0].weight
-            ballots.append((weight, _sign(lean) if fast and self.vote else lean))
-        pooled = _mean(ballots)
+            preferences.append((weight, _sign(mean) if fast and self.vote else mean))
+        pooled = weighted_mean(preferences)
         return math.tanh(pooled / 2) if fast and not self.vote else pooled
 
-    def _lean(self, review: Review) -> float:
-        """One review's preference for A: log-odds, a share of the scale, or a vote."""
-        if review.score_a is None or review.score_b is None:
+    def _preference(self, review: Review) -> float:
+        """How far one review prefers A: log-odds, a share of the scale, or a vote."""
+        if review.score_a is None or review.score_b is None or review.kind == "vote":
             return (review.choice == "a") - (review.choice == "b")
-        if self.form.kind == "probabilities":
+        if has_probabilities(review):
             a, b = (math.log(max(p, sys.float_info.min)) for p in (review.score_a, review.score_b))
             return a - b
-        difference = review.score_a - review.score_b
-        return _sign(difference) if self.vote else difference / (self.form.scale - 1)
+        return (review.score_a - review.score_b) / (self.form.scale - 1 if self.form else 1)

@@ -1,31 +1,29 @@
-"""Earlier reviews, worded for a reader who sees the pair in one order."""
+"""Describes earlier reviews to a reviewer or chair who sees the pair in one order."""
 
 from collections.abc import Sequence
 
 from langgraph_jury.judges.reviewing.review import as_seen_in
 from langgraph_jury.judges.reviewing.verdicts import NAMES
 from langgraph_jury.records import Order, Review
-from langgraph_jury.scoring.tally import Tally, by_seat, side_of
+from langgraph_jury.scoring.tally import Tally, by_criterion, has_probabilities, side_of
 
 
-def briefing(reviews: Sequence[Review], order: Order, tally: Tally) -> list[str]:
+def briefing(reviews: Sequence[Review], order: Order) -> list[str]:
     """One text for each reviewer in each layer.
 
-    Prose is shown only in the order in which it was written, where every way of naming a response
-    still holds. From the other order come the scores, which code can turn round without fail.
+    A reason is shown only in the order that it was written in, where its "A" and "B" are still
+    right. The other order contributes only its scores, which can be swapped exactly.
     """
-    several_layers = len({review.layer for review in reviews}) > 1
-    if tally.form.kind == "probabilities":
-        seats = by_seat(reviews)
-        views = {
-            key: _leaning(Tally(tally.form).margin(seat), order) for key, seat in seats.items()
-        }
+    if any(map(has_probabilities, reviews)):
+        groups = by_criterion(reviews).items()
+        views = {key: _leaning(Tally().margin(group), order) for key, group in groups}
     else:
         views = {}
         for review in sorted(reviews, key=lambda review: review.order != order):
             if review.error is None:
                 key = (review.criterion, review.layer)
                 views[key] = f"{views.get(key, '')} {_scored(review, order)}".strip()
+    several_layers = len({review.layer for review in reviews}) > 1
     weights = {review.criterion: review.weight for review in reviews}
     return [
         name

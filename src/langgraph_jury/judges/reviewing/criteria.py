@@ -10,7 +10,7 @@ from langgraph_jury.models.calls import BrokenReplyError, Reply, Request
 from langgraph_jury.models.replies import list_schema, listed_items, object_schema, text_schema
 from langgraph_jury.records import fingerprint
 
-# In words, because a small model copies an example instead of filling it in.
+# The format is described, not shown: a small model would copy an example.
 _FORM = '\n\nReply in JSON: an object with a list "criteria", each with "name" and "description".'
 
 
@@ -54,7 +54,7 @@ def require_unique(what: str, names: Sequence[str]) -> None:
 def criteria_request(
     prompt: str, pair: Mapping[str, Any], most: int, *, least: int = 1
 ) -> Request[list[Criterion]]:
-    """Ask for a list. Pairs with the same prompt share the call."""
+    """Ask for a list. Pairs with the same prompt share one call."""
     item = object_schema(name=text_schema(40), description=text_schema(160))
     return Request(
         prompt + _FORM,

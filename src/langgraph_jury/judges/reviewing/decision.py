@@ -7,12 +7,12 @@ from langgraph_jury.graph.prompting import Prompt
 from langgraph_jury.graph.steps import Steps
 from langgraph_jury.judges.reviewing.briefing import briefing
 from langgraph_jury.judges.reviewing.forms import Form
-from langgraph_jury.judges.reviewing.review import ReviewPrompt, as_seen_in, in_callers_names
+from langgraph_jury.judges.reviewing.review import ReviewPrompt, as_seen_in, with_callers_sides
 from langgraph_jury.judges.reviewing.showing import ORDERS, PairData
 from langgraph_jury.judges.reviewing.verdicts import Decision
 from langgraph_jury.models.client import ModelClient
 from langgraph_jury.records import Review
-from langgraph_jury.scoring.tally import Tally, by_seat
+from langgraph_jury.scoring.tally import counted
 
 
 def model_decision(
@@ -20,17 +20,13 @@ def model_decision(
     prompt: Prompt,
     pair: PairData,
     reviews: Sequence[Review],
-    tally: Tally,
     budget: CallBudget,
 ) -> Steps[Decision | None]:
     """Asked in both orders, like any reviewer: a side wins only if both say so."""
-    counted = [review for seat in by_seat(reviews).values() for review in seat]
-    if not counted:
+    if not (usable := counted(reviews)):
         return None
     review_prompt = ReviewPrompt(prompt, Form("choice", longest_reason=800))
-    requests = [
-        review_prompt.request(pair, o, {}, earlier=briefing(counted, o, tally)) for o in ORDERS
-    ]
+    requests = [review_prompt.request(pair, o, {}, earlier=briefing(usable, o)) for o in ORDERS]
     answers = yield from budget.ask_all(client, requests)
     choices, reasons = [], []
     for order, answer in zip(ORDERS, answers, strict=True):
@@ -39,7 +35,7 @@ def model_decision(
                 error=f"The model's decision failed, so the tally stands. {answer.error}"
             )
         choices.append(as_seen_in(order, answer.value.choice))
-        reasons.append(in_callers_names(answer.value.reason, order, pair))
+        reasons.append(with_callers_sides(answer.value.reason, order, pair))
     if choices[0] == choices[1]:
         return Decision(choices[0], True, reasons[0] or reasons[1])
     return Decision(

@@ -1,4 +1,4 @@
-"""The one review step: read a pair in one order, on one brief."""
+"""The one review step: a model or an agent reads a pair in one order, on one criterion."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,13 +20,13 @@ _MIRROR: dict[Label, Label] = {"a": "b", "b": "a", "tie": "tie"}
 
 
 def as_seen_in(order: Order, choice: Label) -> Label:
-    """Turns the caller's names into those of an order, and back."""
+    """Swaps A and B if B is shown first. The same call converts in both directions."""
     return choice if order == "ab" else _MIRROR[choice]
 
 
 @dataclass(frozen=True)
 class ReviewPrompt:
-    """How a judge's reviews are asked for."""
+    """A review's wording and form of reply."""
 
     prompt: Prompt
     form: Form
@@ -36,20 +36,20 @@ class ReviewPrompt:
         self,
         pair: PairData,
         order: Order,
-        brief: Mapping[str, str],
+        focus: Mapping[str, str],
         *,
         earlier: Sequence[str] = (),
         sample: int = 1,
     ) -> Request[Reading]:
-        """`brief` fills the placeholder in which siblings differ; `earlier` are others' reviews."""
+        """`focus` fills the criterion's or the role's placeholder. `earlier` are other reviews."""
         judged = texts_of(pair)
         fence = Fence([*judged, *earlier])
-        values = show(pair, order, fence) | dict(brief)
+        values = show(pair, order, fence) | dict(focus)
         values["reviews"] = "\n".join(fence("review", text) for text in earlier) or "(none)"
         return self.form.request(
             self.prompt.fill(**values),
             judged,
-            prefix=self.prompt.fill_before(next(iter(brief), ""), **values),
+            prefix=self.prompt.fill_before(next(iter(focus), ""), **values),
             temperature=self.temperature,
             sample=sample,
         )
@@ -57,42 +57,42 @@ class ReviewPrompt:
 
 @dataclass(frozen=True)
 class Assignment:
-    """One review to be made. `slot` is its record, with the outcome still empty."""
+    """One review to be made. `blank` is its record, with no outcome yet."""
 
     pair: PairData
-    slot: Review
-    brief: Mapping[str, str]
+    blank: Review
+    focus: Mapping[str, str]
     earlier: Sequence[str] = field(default_factory=list)
 
 
 def review(
-    seat: ModelClient | Runnable[Any, Any],
+    reviewer: ModelClient | Runnable[Any, Any],
     review_prompt: ReviewPrompt,
     assignment: Assignment,
     budget: CallBudget,
 ) -> Steps[Review]:
-    """Fill in a review. Its reason still names the responses as they were shown."""
-    slot = assignment.slot
+    """Make a review. Its reason calls the response that was shown first A."""
+    blank = assignment.blank
     request = review_prompt.request(
         assignment.pair,
-        slot.order,
-        assignment.brief,
+        blank.order,
+        assignment.focus,
         earlier=assignment.earlier,
-        sample=slot.sample,
+        sample=blank.sample,
     )
     try:
         asking = (
-            budget.ask(seat, request)
-            if isinstance(seat, ModelClient)
-            else ask_agent(seat, request, budget)
+            budget.ask(reviewer, request)
+            if isinstance(reviewer, ModelClient)
+            else ask_agent(reviewer, request, budget)
         )
         reading = yield from asking
     except CallFailedError as failure:
-        return slot.model_copy(update={"error": str(failure)})
-    scores = dict(zip(slot.order, (reading.first, reading.second), strict=True))
-    return slot.model_copy(
+        return blank.model_copy(update={"error": str(failure)})
+    scores = dict(zip(blank.order, (reading.first, reading.second), strict=True))
+    return blank.model_copy(
         update={
-            "choice": as_seen_in(slot.order, reading.choice),
+            "choice": as_seen_in(blank.order, reading.choice),
             "score_a": scores["a"],
             "score_b": scores["b"],
             "reason": reading.reason,
@@ -100,5 +100,6 @@ def review(
     )
 
 
-def in_callers_names(reason: str | None, order: Order, pair: PairData) -> str | None:
+def with_callers_sides(reason: str | None, order: Order, pair: PairData) -> str | None:
+    """The reason reworded so that A and B mean the caller's responses."""
     return swap_names(reason, texts_of(pair)) if reason and order == "ba" else reason

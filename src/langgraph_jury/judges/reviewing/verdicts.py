@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from langgraph_jury.graph.builder import State
-from langgraph_jury.judges.reviewing.review import in_callers_names
+from langgraph_jury.judges.reviewing.review import with_callers_sides
 from langgraph_jury.judges.reviewing.showing import PairData
 from langgraph_jury.records import Label, Review, Verdict
-from langgraph_jury.scoring.tally import Outcome, Tally, by_seat, side_of
+from langgraph_jury.scoring.tally import Outcome, Tally, by_criterion, side_of
 
 NAMES: dict[Label, str] = {"a": "A", "b": "B", "tie": "tie"}
 
@@ -42,10 +42,14 @@ def failed_verdict(error: str | None, reviews: Sequence[Review] = ()) -> State:
 
 
 def for_the_caller(pair: PairData, reviews: Sequence[Review]) -> list[Review]:
-    """The reviews with their reasons in the caller's names."""
-    return [
-        r.model_copy(update={"reason": in_callers_names(r.reason, r.order, pair)}) for r in reviews
-    ]
+    """The reviews with A and B in each reason meaning the caller's, and the original kept."""
+
+    def reworded(review: Review) -> Review:
+        reason = with_callers_sides(review.reason, review.order, pair)
+        original = review.reason if reason != review.reason else None
+        return review.model_copy(update={"reason": reason, "original_reason": original})
+
+    return list(map(reworded, reviews))
 
 
 def verdict_of(
@@ -56,11 +60,11 @@ def verdict_of(
     errors: Sequence[str] = (),
     decision: Decision | None = None,
 ) -> State:
-    """`errors` are faults of steps other than the reviews."""
+    """`errors` come from steps other than the reviews."""
     decision = decision or Decision()
     reviews = for_the_caller(pair, reviews)
-    faults = [*errors, *_review_faults(reviews), *filter(None, [decision.error])]
-    error = " ".join(faults) or None
+    failures = [*errors, *_review_failures(reviews), *filter(None, [decision.error])]
+    error = " ".join(failures) or None
     if (outcome := tally.outcome(reviews)) is None:
         return failed_verdict(error, reviews)
     if decision.winner:
@@ -68,7 +72,7 @@ def verdict_of(
         lines = [decision.explanation or _headline(replace(outcome, winner=decision.winner))]
         outcome = Outcome(decision.winner, outcome.margin, consistent)
     else:
-        lines = [_headline(outcome), *_grounds(reviews, tally, outcome.winner)]
+        lines = [_headline(outcome), *_reasons_for(reviews, tally, outcome.winner)]
     if not outcome.consistent:
         lines.append("Taken alone, the two orders of reading gave different outcomes.")
     return Verdict(
@@ -80,7 +84,7 @@ def verdict_of(
     ).model_dump()
 
 
-def _review_faults(reviews: Sequence[Review]) -> list[str]:
+def _review_failures(reviews: Sequence[Review]) -> list[str]:
     causes = [review.error for review in reviews if review.error]
     if not causes:
         return []
@@ -93,25 +97,25 @@ def _headline(outcome: Outcome) -> str:
     return f"{result} (margin {outcome.margin:+.{digits}f})."
 
 
-def _last_seats(reviews: Sequence[Review]) -> dict[str, list[Review]]:
+def _last_reviews(reviews: Sequence[Review]) -> dict[str, list[Review]]:
     """Each criterion's reviews in the last layer that read it in both orders."""
-    seats = sorted(by_seat(reviews).items(), key=lambda item: item[0][1])
-    return {name: seat for (name, _), seat in seats}
+    groups = sorted(by_criterion(reviews).items(), key=lambda item: item[0][1])
+    return {name: group for (name, _), group in groups}
 
 
-def _grounds(reviews: Sequence[Review], tally: Tally, winner: Label) -> list[str]:
-    seats = _last_seats(reviews)
-    margins = {name: tally.margin(seat) for name, seat in seats.items()}
+def _reasons_for(reviews: Sequence[Review], tally: Tally, winner: Label) -> list[str]:
+    groups = _last_reviews(reviews)
+    margins = {name: tally.margin(group) for name, group in groups.items()}
     strongest_first = sorted(margins, key=lambda name: -abs(margins[name]))
     lines = []
-    if len(seats) > 1:
+    if len(groups) > 1:
         for side, heading in (("a", "For A"), ("b", "For B"), ("tie", "Even")):
             if names := [name for name in strongest_first if side_of(margins[name]) == side]:
                 lines.append(f"{heading}: {'; '.join(names)}.")
     reasons = (
         f"{name}: {review.reason}"
         for name in strongest_first
-        for review in seats[name]
+        for review in groups[name]
         if review.reason and review.choice == winner == side_of(margins[name])
     )
     return [*lines, *filter(None, [next(reasons, None)])]
@@ -121,8 +125,8 @@ def _changes_of_mind(reviews: Sequence[Review], tally: Tally) -> list[str]:
     if all(review.layer == 1 for review in reviews):
         return []
     views: dict[str, list[str]] = {}
-    for (name, _), seat in sorted(by_seat(reviews).items(), key=lambda item: item[0][1]):
-        view = NAMES[side_of(tally.margin(seat))]
+    for (name, _), group in sorted(by_criterion(reviews).items(), key=lambda item: item[0][1]):
+        view = NAMES[side_of(tally.margin(group))]
         if views.setdefault(name, [view])[-1] != view:
             views[name].append(view)
     changes = [f"{name} ({' → '.join(path)})" for name, path in views.items() if path[1:]]
