@@ -16,7 +16,8 @@ from langgraph_jury.stats.agreement import vote_hits, votes
 from langgraph_jury.stats.comparison import compare
 from langgraph_jury.stats.doubt import checking_curve
 from langgraph_jury.stats.length import length_gap
-from langgraph_jury.stats.resampling import mean_interval, question_numbers
+from langgraph_jury.stats.questions import question_numbers
+from langgraph_jury.stats.resampling import mean_interval
 from langgraph_jury.store.header import read_run
 
 SEED = 4

@@ -15,12 +15,9 @@ import numpy as np
 from scipy import special
 
 from langgraph_jury.stats.correction import corrected_win_rate
-from langgraph_jury.stats.gate import Gate
 from langgraph_jury.stats.length import length_controlled
 from langgraph_jury.stats.ranking import ranking
 from langgraph_jury.stats.win_rate import win_rate
-
-WHOLE_RUN = {"finished": True, "ranking": None, "correction": None, "sample_outdated": False}
 
 
 def simulate(random, count, rows, rate, ties, alike=True):
@@ -38,10 +35,6 @@ def holds(result, truth):
 
 def width(result):
     return result["interval"][1] - result["interval"][0]
-
-
-def passes(rule, result):
-    return Gate(rule).check(WHOLE_RUN | result)["passed"]
 
 
 def line(*cells):
@@ -63,10 +56,7 @@ def shares(trials):
 
 
 def coverage(options):
-    header(
-        *("Questions", "Rows a question", "True win rate", "Ties"),
-        *("Covered", "`better` passes", "`not-worse` passes"),
-    )
+    header("Questions", "Rows a question", "True win rate", "Ties", "Covered")
     cases = [
         (20, (1, 1), 0.5, 0.2),
         (100, (1, 1), 0.5, 0.0),
@@ -86,8 +76,7 @@ def coverage(options):
         trials = []
         for trial in range(options.trials):
             result = win_rate(*simulate(random, count, rows, rate, ties, *alike), seed=trial)
-            gates = passes("better", result), passes("not-worse", result)
-            trials.append([holds(result, rate), *gates])
+            trials.append([holds(result, rate)])
         each = f"{span(rows)}, independent" if alike == [False] else span(rows)
         line(count, each, rate, f"{ties:.0%}", *shares(trials))
 

@@ -133,7 +133,8 @@ def test_a_gate_passes_only_on_evidence(outcomes, options, passed):
 @pytest.mark.parametrize("header", [{"finished": False}, {"pairs": 51}])
 def test_an_unfinished_run_never_passes(tmp_path, header):
     gate = summarize(write_run(tmp_path, rows_with(b=50), **header), gate="better")["gate"]
-    assert (gate["passed"], gate["reason"]) == (False, "The run is unfinished.")
+    assert not gate["passed"]
+    assert gate["reason"].startswith("The run is unfinished.")
 
 
 @pytest.mark.parametrize(

@@ -14,10 +14,16 @@ def report(
         list[Path] | None,
         typer.Option(metavar="FILE", help="People's labels, such as a `review` sheet. Repeatable."),
     ] = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The system that counts as A, the baseline."),
+    ] = None,
     gate: Annotated[
         str | None,
         typer.Option(
-            metavar="better|not-worse", help="For CI: exit with 1 unless B is shown to be so."
+            metavar="RULE",
+            help="For CI: exit with 1 unless B passes. better and not-worse need B shown to be so; "
+            "no-regression fails when B is shown to be worse.",
         ),
     ] = None,
     tolerance: Annotated[
@@ -26,7 +32,10 @@ def report(
     ] = 0.05,
     max_failed: Annotated[
         float,
-        typer.Option(metavar="SHARE", help="No gate passes with more failed pairs than this."),
+        typer.Option(
+            metavar="SHARE",
+            help="No gate passes if more is unanswered, failed or judged only in part.",
+        ),
     ] = 0.02,
     encoding: Annotated[
         str, typer.Option(metavar="NAME", help="The encoding of the label files.")
@@ -45,6 +54,7 @@ def report(
     summary = summarize(
         run,
         labels=labels or None,
+        baseline=baseline,
         gate=gate,
         tolerance=tolerance,
         max_failed=max_failed,

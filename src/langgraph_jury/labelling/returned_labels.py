@@ -11,7 +11,7 @@ from langgraph_jury.labelling.draws import Draw
 from langgraph_jury.labelling.sheet import SheetLine, read_sheet, row_key, votes_in
 from langgraph_jury.records import Row
 from langgraph_jury.stats.agreement import majority
-from langgraph_jury.stats.summary import Checked
+from langgraph_jury.stats.labels import Checked
 
 Labels = FilePath | Sequence[FilePath] | Mapping[Any, str | list[str] | None]
 

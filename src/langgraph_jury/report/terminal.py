@@ -1,6 +1,6 @@
 """The summary in the terminal."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from rich import box
@@ -8,23 +8,37 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from langgraph_jury.files.remarks import counted
 from langgraph_jury.records import Row
+from langgraph_jury.records.coverage import Coverage, coverage_of
 from langgraph_jury.report import wording
 from langgraph_jury.report.text import printable
 from langgraph_jury.report.wording import percent, span
-from langgraph_jury.stats.agreement import agreement, votes
-from langgraph_jury.stats.summary import Summary, overview
+from langgraph_jury.stats.agreement import agreement, label_models, votes
+from langgraph_jury.stats.summary import RunFacts, Summary, overview
 
 
-def short_summary(rows: Sequence[Row], *, seed: int = 0) -> RenderableType:
+def short_summary(
+    rows: Iterable[Row],
+    *,
+    coverage: Coverage | None = None,
+    baseline: str | None = None,
+    seed: int = 0,
+) -> RenderableType:
     """The decision, its figures and any warnings: the few lines that end a run."""
-    summary = overview(rows, seed=seed)
+    labelled: list[Row] = []
+
+    def noting_labels() -> Iterator[Row]:
+        for row in rows:
+            if row["winner"] and votes(row):
+                labelled.append({name: row.get(name) for name in ("winner", "label", "metadata")})
+            yield row
+
+    facts = RunFacts(coverage=coverage or coverage_of(rows), baseline=baseline)
+    summary = overview(noting_labels(), run=facts, seed=seed)
     parts = _opening(summary)
-    judged = [row for row in rows if row["winner"]]
-    if cast := sum(len(votes(row)) for row in judged):
-        of = counted(cast, "human vote")
-        parts.append(_text(f"The judge agrees with {percent(agreement(judged))} of {of}."))
+    if labelled:
+        of = wording.votes_by(sum(len(votes(row)) for row in labelled), label_models(labelled))
+        parts.append(_text(f"The judge agrees with {percent(agreement(labelled))} of {of}."))
     parts += [_text(f"Warning: {warning}", "yellow") for warning in summary["warnings"]]
     return Group(*parts)
 
@@ -69,6 +83,14 @@ def _opening(summary: Summary) -> list[RenderableType]:
         )
         header = ["System", "Rating", "95% interval", "Won", "Tied", "Lost", "Pairs"]
         parts += [Text(), _table(header, lines)]
+        rates = [(entry["name"], entry["against_baseline"]) for entry in ranking]
+        if lines_against := [
+            [name, percent(rate["win_rate_b"]), span(rate["interval"]), f"{rate['pairs']:,}"]
+            for name, rate in rates
+            if rate
+        ]:
+            header = [f"Against {summary['baseline']}", "Win rate", "95% interval", "Pairs"]
+            parts += [Text(), _table(header, lines_against)]
     return parts
 
 
@@ -92,7 +114,7 @@ def _table(header: list[str], lines: Iterable[Sequence[str]], last_is_text: bool
     for place, name in enumerate(header, 1):
         figure = place > 1 and not (last_is_text and place == len(header))
         table.add_column(
-            name, justify="right" if figure else "left", no_wrap=figure, overflow="fold"
+            _text(name), justify="right" if figure else "left", no_wrap=figure, overflow="fold"
         )
     for line in lines:
         table.add_row(*map(_text, line))

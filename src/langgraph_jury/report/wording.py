@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from langgraph_jury.files.remarks import counted
+from langgraph_jury.stats.obstacles import unanswered_questions
 from langgraph_jury.stats.summary import Summary
 from langgraph_jury.stats.win_rate import MIN_QUESTIONS
 
@@ -74,7 +75,42 @@ def evidence(summary: Summary) -> list[str]:
         lines.append(f"A person's label is final on {counted(summary['checked'], 'pair')}.")
     if summary["partial"]:
         lines.append(f"Some reviews failed on {counted(summary['partial'], 'pair')}.")
+    if summary["unanswered"]:
+        lines.append(f"{unanswered_questions(summary)}.")
+    if summary["subset"]:
+        lines.append(f"This covers only {summary['subset']}.")
+    if summary["usage"]["calls"]:
+        lines.append(f"The judge used {usage(summary['usage'])}.")
     return lines
+
+
+def dollars(cost: float | None) -> str:
+    """A cost, with enough digits that a small one does not look free."""
+    if cost is None:
+        return "unknown"
+    if 0 < cost < 0.0001:
+        return "under $0.0001"
+    return f"${cost:.4f}" if 0 < cost < 1 else f"${cost:,.2f}"
+
+
+def usage(used: dict[str, Any]) -> str:
+    """Calls, tokens and cost."""
+    tokens = f"{used['input_tokens']:,} tokens in and {used['output_tokens']:,} out"
+    return f"{counted(used['calls'], 'call')}, {tokens}; cost {dollars(used.get('cost'))}"
+
+
+def against_baseline(entry: dict[str, Any]) -> str:
+    """A ranked system's win rate against the baseline, or nothing if they did not meet."""
+    if not (rate := entry["against_baseline"]):
+        return ""
+    return f"{percent(rate['win_rate_b'])} against the baseline ({span(rate['interval'])})"
+
+
+def votes_by(count: int, models: Sequence[str]) -> str:
+    """So many labels, called human only if no model gave any."""
+    if models:
+        return f"{counted(count, 'label')} (model-labelled: {', '.join(models)})"
+    return counted(count, "human vote")
 
 
 def rate_estimates(summary: Summary) -> list[dict[str, Any]]:
@@ -123,7 +159,7 @@ def criteria_advice(summary: Summary) -> str | None:
 def judge_measures(summary: Summary) -> list[tuple[str, str, str]]:
     """The name, value and meaning of each measure of the judge that the run allows."""
     on = " on the random sample" if summary["agreement_on"] == "random sample" else ""
-    votes = f"of {counted(summary['votes'], 'human vote')}{on} match the verdict"
+    votes = f"of {votes_by(summary['votes'], summary['label_models'])}{on} match the verdict"
     if summary["agreement_interval"]:
         votes += f" ({span(summary['agreement_interval'])})"
     measures = [

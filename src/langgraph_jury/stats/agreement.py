@@ -1,24 +1,31 @@
-"""The judge, held against people's labels and against itself.
+"""How well the judge agrees with labels, and with itself in the other order.
 
 Each vote counts alone. A failed verdict that is passed in counts as wrong; to leave failures out,
 leave out their rows.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from langgraph_jury.records import Row
 from langgraph_jury.stats.length import length_gap
-from langgraph_jury.stats.resampling import Floats, Numbers, mean_interval, question_numbers
+from langgraph_jury.stats.questions import question_numbers
+from langgraph_jury.stats.resampling import Floats, Numbers, mean_interval
 
 
 def votes(row: Row) -> list[str]:
-    """People's votes on a row: none, one or several."""
+    """A row's labels: none, one or several."""
     label = row.get("label") or []
     return [label] if isinstance(label, str) else list(label)
+
+
+def label_models(rows: Iterable[Row]) -> list[str]:
+    """The models that gave any of the rows' labels. Empty when all are people's."""
+    named = ((row.get("metadata") or {}).get("label_model") for row in rows if votes(row))
+    return sorted({str(name) for name in named if name})
 
 
 def majority(cast: Sequence[str]) -> str:

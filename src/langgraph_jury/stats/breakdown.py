@@ -41,9 +41,9 @@ def by_criterion(
     outcomes: dict[str, dict[int, str]] = defaultdict(dict)
     for index, row in enumerate(rows):
         for name, outcome in criterion_outcomes(row).items() if row["winner"] else ():
-            # A model writes the same criterion now with a capital and now without.
+            # Models vary the case and spacing of one criterion's name.
             key = " ".join(name.casefold().split())
-            spelled.setdefault(key, name)
+            spelled[key] = min(name, spelled.get(key, name))
             outcomes[key][index] = outcome
 
     shared = []

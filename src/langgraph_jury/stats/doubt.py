@@ -5,25 +5,26 @@ from collections.abc import Sequence
 import numpy as np
 
 from langgraph_jury.records import Row
+from langgraph_jury.records.messages import same_response
 from langgraph_jury.stats.agreement import votes
 from langgraph_jury.stats.resampling import Floats
 
 
 def by_doubt(rows: Sequence[Row]) -> list[int]:
-    """The rows' positions, least certain first: failures, then by the size of the margin."""
-    return sorted(range(len(rows)), key=lambda index: _certainty(rows[index]))
+    """The rows' positions, least certain first."""
+    keys = [(certainty(row), bool(row["consistent"]), row["status"] == "ok") for row in rows]
+    return sorted(range(len(rows)), key=keys.__getitem__)
 
 
-def _certainty(row: Row) -> tuple[float, bool, bool]:
-    margin = row["margin"] or 0.0
+def certainty(row: Row) -> float:
+    """The margin in favour of the verdict. Failures are lowest, and identical responses highest."""
     if row["winner"] is None:
-        support = -2.0
-    elif row["response_a"] == row["response_b"]:
-        support = 2.0  # A margin of zero, yet nothing to check.
-    else:
-        # Below zero where a merge or a chair overruled the reviews.
-        support = {"a": margin, "b": -margin, "tie": abs(margin)}[row["winner"]]
-    return support, bool(row["consistent"]), row["status"] == "ok"
+        return -2.0
+    if same_response(row["response_a"], row["response_b"]):
+        return 2.0
+    margin: float = row["margin"] or 0.0
+    # Below zero where a model merge or a chair overruled the reviews.
+    return {"a": margin, "b": -margin, "tie": abs(margin)}[row["winner"]]
 
 
 def checking_curve(rows: Sequence[Row]) -> tuple[Floats, Floats]:

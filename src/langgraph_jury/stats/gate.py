@@ -1,12 +1,13 @@
-"""Whether a run is evidence enough to let B through."""
+"""The pass or fail that CI acts on: whether a run gives enough evidence to accept B."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from langgraph_jury.errors import InputError, require_choice
-from langgraph_jury.stats.win_rate import MIN_QUESTIONS
+from langgraph_jury.stats.obstacles import OBSTACLES, Summary
+from langgraph_jury.stats.win_rate import POWER
 
-RULES = ("better", "not-worse")
+RULES = ("better", "not-worse", "no-regression")
 
 
 @dataclass(frozen=True)
@@ -29,37 +30,55 @@ class Gate:
                     "such as 0.05 for 5%."
                 )
 
-    def check(self, summary: dict[str, Any]) -> dict[str, Any]:
+    def check(self, summary: Summary) -> dict[str, Any]:
         """The rule, whether it passed, and why."""
-        if summary["ranking"] is not None:
-            raise InputError(
-                f"A gate compares two systems, and this run has {len(summary['systems'])}. "
-                "Judge the baseline and the candidate in a run of their own."
-            )
-        floor = 0.5 if self.rule == "better" else 0.5 - self.tolerance
-        low = summary["interval"][0]
-        obstacle = self._obstacle(summary)
-        side = "above" if low > floor else "not above"
-        return {
-            "rule": self.rule,
-            "passed": obstacle is None and low > floor,
-            "reason": obstacle
-            or f"The interval of B's win rate starts at {low:.1%}, {side} {floor:.1%}.",
-        }
+        _require_baseline_and_candidate(summary)
+        found = (reason for each in OBSTACLES if (reason := each(summary, self.max_failed)))
+        obstacle = next(found, None)
+        passed, reason = (False, obstacle) if obstacle else self._apply_rule(summary)
+        if summary["subset"]:
+            reason += f" This covers only {summary['subset']}."
+        return {"rule": self.rule, "passed": passed, "reason": reason}
 
-    def _obstacle(self, summary: dict[str, Any]) -> str | None:
-        """Why the interval cannot be relied on, whatever it is."""
-        pairs, failed, correction = summary["pairs"], summary["failed"], summary["correction"]
-        if not summary["finished"]:
-            return "The run is unfinished."
-        if not pairs:
-            return "The run is empty."
-        if failed / pairs > self.max_failed:
-            return f"{failed:,} of {pairs:,} pairs failed, more than {self.max_failed:.1%}."
-        if summary["sample_outdated"]:
-            return "The random sample no longer stands for the run's rows."
-        asked = (correction or summary)["questions"]
-        if asked < MIN_QUESTIONS:
-            source = "labelled random sample" if correction else "run"
-            return f"The {source} covers only {asked} of the {MIN_QUESTIONS} questions needed."
-        return None
+    def _apply_rule(self, summary: Summary) -> tuple[bool, str]:
+        low, high = summary["interval"]
+        rate = "The interval of B's win rate"
+        look = "See the pairs that B lost in the report."
+        if self.rule == "no-regression":
+            passed = high >= 0.5
+            finding = (
+                f"B is not shown to be worse. {rate} reaches {high:.1%}."
+                if passed
+                else f"B is worse. {rate} ends at {high:.1%}, below 50.0%. {look}"
+            )
+            return passed, f"{finding} {_sensitivity(summary)}"
+        floor = 0.5 if self.rule == "better" else 0.5 - self.tolerance
+        if low > floor:
+            return True, f"{rate} starts at {low:.1%}, above {floor:.1%}."
+        remedy = "More questions would narrow it." if summary["win_rate_b"] > floor else look
+        return False, f"{rate} starts at {low:.1%}, not above {floor:.1%}. {remedy}"
+
+
+def _sensitivity(summary: Summary) -> str:
+    loss = summary["detectable_loss"]
+    source = "labelled sample" if summary["correction"] else "run"
+    if loss is None:
+        return f"Most pairs are on so few questions that this {source} could miss any loss."
+    return (
+        f"The smallest loss that a {source} of this size would catch {POWER:.0%} of the time is "
+        f"about {100 * loss:.1f} points (a win rate of {0.5 - loss:.1%})."
+    )
+
+
+def _require_baseline_and_candidate(summary: Summary) -> None:
+    systems = summary["systems"]
+    if summary["ranking"] is not None:
+        raise InputError(
+            f"A gate compares two systems, and this run has {len(systems)}. "
+            "Judge the baseline and the candidate in a run of their own."
+        )
+    if systems and summary["baseline"] is None:
+        raise InputError(
+            f"A gate needs to know the baseline, and the pairs have {systems[0]!r} and "
+            f"{systems[1]!r} on both sides. Name one with --baseline NAME (in Python, baseline=)."
+        )

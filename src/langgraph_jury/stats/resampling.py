@@ -6,14 +6,9 @@ unanimous result still has an interval. For plain wins and losses this is Jeffre
 little widened.
 """
 
-import json
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
-
-from langgraph_jury.records import Row
 
 Floats = NDArray[np.float64]
 Numbers = NDArray[np.intp]
@@ -21,13 +16,6 @@ Numbers = NDArray[np.intp]
 DRAWS = 4000
 EXTREME_WEIGHT = 0.5
 WEIGHTS_AT_ONCE = 2_000_000
-
-
-def question_numbers(rows: Sequence[Row]) -> Numbers:
-    """Number the rows' questions by content, whatever the order of the rows."""
-    keys = [json.dumps(row["question"], sort_keys=True) for row in rows]
-    numbers = {key: number for number, key in enumerate(sorted(set(keys)))}
-    return np.array([numbers[key] for key in keys], dtype=np.intp)
 
 
 def resampled_sums(columns: Floats, questions: Numbers, extremes: Floats, seed: int) -> Floats:
@@ -63,12 +51,21 @@ def batches(draws: int, weights: int) -> list[int]:
     return [min(step, draws - start) for start in range(0, draws, step)]
 
 
+def effective_count(questions: Numbers) -> float:
+    """Kish's effective number of questions: fewer than there are, if their sizes are uneven."""
+    sizes = np.bincount(questions)
+    return float(sizes.sum() ** 2 / (sizes**2).sum())
+
+
+def critical_value(count: float) -> float:
+    """The half-width of a 95% interval in standard deviations: 1.96, or more for few questions."""
+    freedom = max(count - 1, 0.5)
+    return float(-special.stdtrit(freedom, 0.025) * np.sqrt((count + 1) / freedom))
+
+
 def interval_from(draws: Floats, estimate: float, questions: Numbers) -> list[float]:
     """The middle 95% of the draws, widened as Student's t widens the normal for few questions."""
-    sizes = np.bincount(questions)
-    effective = sizes.sum() ** 2 / (sizes**2).sum()
-    spare = max(effective - 1, 0.5)
-    tail = special.ndtr(special.stdtrit(spare, 0.025) * np.sqrt((effective + 1) / spare))
+    tail = special.ndtr(-critical_value(effective_count(questions)))
     low, high = np.quantile(draws, [tail, 1 - tail])
     return [float(min(low, estimate)), float(max(high, estimate))]
 

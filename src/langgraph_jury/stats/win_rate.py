@@ -4,10 +4,18 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from scipy import special
 
-from langgraph_jury.stats.resampling import Floats, Numbers, mean_interval
+from langgraph_jury.stats.resampling import (
+    Floats,
+    Numbers,
+    critical_value,
+    effective_count,
+    mean_interval,
+)
 
 MIN_QUESTIONS = 20
+POWER = 0.8
 
 _SCORES = {"a": 0.0, "tie": 0.5, "b": 1.0, None: np.nan}
 
@@ -48,3 +56,19 @@ def decide(interval: Sequence[float], questions: int) -> str:
     if questions < MIN_QUESTIONS or low <= 0.5 <= high:
         return "inconclusive"
     return "b" if low > 0.5 else "a"
+
+
+def detectable_loss(questions: Numbers) -> float | None:
+    """How far below one half B's true win rate must lie to be shown worse, with chance `POWER`.
+
+    It assumes the noisiest case: no ties, and one outcome for all the rows of a question. None if
+    the questions are too few to show any loss.
+    """
+    count = effective_count(questions) if len(questions) else 0
+    # The furthest that an observed rate can lie below one half without showing B to be worse.
+    margin = critical_value(count) * 0.5 / np.sqrt(count + 1)
+    if margin >= 0.5:
+        return None
+    # Solves loss = margin + z * sqrt((0.25 - loss**2) / count), with z the quantile of POWER.
+    k = special.ndtri(POWER) ** 2 / count
+    return float((margin + np.sqrt(k * (0.25 * (1 + k) - margin**2))) / (1 + k))

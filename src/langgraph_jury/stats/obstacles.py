@@ -1,0 +1,117 @@
+"""Reasons why a run cannot pass any gate, whatever its win rate.
+
+Each function takes the summary and the gate's `max_failed`. It returns the cause and the remedy, or
+None if that obstacle is absent.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from langgraph_jury.stats.win_rate import MIN_QUESTIONS
+
+Summary = dict[str, Any]
+Obstacle = Callable[[Summary, float], str | None]
+
+MIN_DECISIVE_LABELS = 20
+
+_ROUNDING = 1e-12
+
+
+def unfinished(summary: Summary, max_failed: float) -> str | None:
+    if summary["finished"]:
+        return None
+    return "The run is unfinished. Repeat the command that began it."
+
+
+def empty(summary: Summary, max_failed: float) -> str | None:
+    if summary["pairs"] or summary["unanswered"]:
+        return None
+    return "The run is empty. Judge some pairs first."
+
+
+def too_many_failures(summary: Summary, max_failed: float) -> str | None:
+    if summary["failed_share"] <= max_failed + _ROUNDING:
+        return None
+    causes, remedies = [], []
+    if summary["unanswered"]:
+        causes.append(unanswered_questions(summary))
+        remedies.append("supply the missing answers")
+    for key, fate in [("failed", "failed"), ("partial_unchecked", "lost a review")]:
+        if summary[key]:
+            causes.append(f"{summary[key]:,} of {summary['pairs']:,} pairs {fate}")
+    if summary["failed"] or summary["partial_unchecked"]:
+        remedies.append("judge those pairs again by repeating the command")
+    return (
+        f"{'; '.join(causes)}. That is {summary['failed_share']:.1%} of the run, and --max-failed "
+        f"allows {max_failed:.1%}. {' and '.join(remedies).capitalize()}, or raise --max-failed."
+    )
+
+
+def outdated_sample(summary: Summary, max_failed: float) -> str | None:
+    if not summary["sample_outdated"]:
+        return None
+    return (
+        "The run has changed since its random sample was drawn. "
+        "Label a new `review --random` sheet."
+    )
+
+
+def too_few_questions(summary: Summary, max_failed: float) -> str | None:
+    asked = (summary["correction"] or summary)["questions"]
+    if asked >= MIN_QUESTIONS:
+        return None
+    source, remedy = (
+        ("labelled random sample", "Label a larger `review --random` sheet.")
+        if summary["correction"]
+        else ("run", "Judge more questions; repeats of one count once.")
+    )
+    return f"The {source} covers only {asked} of the {MIN_QUESTIONS} questions needed. {remedy}"
+
+
+def judge_follows_position(summary: Summary, max_failed: float) -> str | None:
+    ties, pairs = summary["order_ties"]["ties"], summary["order_ties"]["pairs"]
+    if ties <= pairs / 2:
+        return None
+    return (
+        f"The judge follows position: {ties:,} of {pairs:,} pairs with different responses tie "
+        "because the two orders of reading disagree. Such ties do not show that the systems are "
+        "equal. Use a stronger judge."
+    )
+
+
+def judge_contradicts_labels(summary: Summary, max_failed: float) -> str | None:
+    if summary["correction"] or summary["checked"] == summary["pairs"]:
+        return None
+    return contradiction(summary)
+
+
+OBSTACLES: list[Obstacle] = [
+    unfinished,
+    empty,
+    too_many_failures,
+    outdated_sample,
+    too_few_questions,
+    judge_follows_position,
+    judge_contradicts_labels,
+]
+
+
+def contradiction(summary: Summary) -> str | None:
+    """A sentence on it, if the judge does worse on the labels than a coin would."""
+    labels, right = summary["decisive_labels"]["labels"], summary["decisive_labels"]["right"]
+    if labels < MIN_DECISIVE_LABELS or right >= labels / 2:
+        return None
+    return (
+        f"The judge agrees with only {right:,} of {labels:,} labels that choose a side, which is "
+        "no better than chance. Use a stronger judge, or correct its win rate by labelling a "
+        "`review --random` sheet."
+    )
+
+
+def unanswered_questions(summary: Summary) -> str:
+    """How many questions lack an answer, and whose."""
+    whose = ", ".join(f"{count:,} by {name}" for name, count in summary["unanswered_by"].items())
+    return (
+        f"{summary['unanswered']:,} of {summary['input_questions']:,} questions went unanswered"
+        + (f" ({whose})" if whose else "")
+    )
