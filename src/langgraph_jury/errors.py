@@ -12,6 +12,10 @@ class ServerGoneError(SetupError):
     """A server that had answered has stopped. A run can be resumed once it is back."""
 
 
+class CostLimitError(SetupError):
+    """A run has spent what it was allowed to. It can be resumed."""
+
+
 class InputError(ValueError):
     """An argument, a pair or a file is wrong. The message names the cause and the remedy."""
 

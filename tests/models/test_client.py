@@ -93,7 +93,8 @@ def test_the_cache_keeps_no_failure(server, tmp_path):
 
 def test_usage_adds_up_the_servers_counts(server):
     usage = create_bsm_judge(server.model()).invoke(PAIR)["usage"]
-    assert usage == {"calls": 7, "input_tokens": 700, "cached_tokens": 280, "output_tokens": 70}
+    counts = {"calls": 7, "input_tokens": 700, "cached_tokens": 280, "output_tokens": 70}
+    assert usage == counts | {"cost": None, "by_model": {"openai:test": counts | {"cost": None}}}
 
 
 @pytest.mark.parametrize("kind", [FakeListChatModel, FakeListLLM])

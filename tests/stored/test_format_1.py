@@ -27,7 +27,8 @@ def resume(kept, server):
 
 def test_every_stored_field_is_read(kept):
     for line, row in zip(lines_of(kept), read_run(kept / "run").rows, strict=True):
-        assert {name: row[name] for name in line} == line
+        unpriced = line["usage"] | {"cost": None if line["usage"]["calls"] else 0, "by_model": {}}
+        assert {name: row[name] for name in line} == line | {"usage": unpriced}
 
 
 def test_it_is_reported(kept):

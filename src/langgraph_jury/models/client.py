@@ -6,13 +6,16 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, TypeVar
 
+from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 
 from langgraph_jury.models.backends.base import Backend
 from langgraph_jury.models.cache import Cache, run_cache
 from langgraph_jury.models.calls import Answer, BrokenReplyError, CallFailedError, Reply, Request
 from langgraph_jury.models.connection import Connection
+from langgraph_jury.models.prices import USAGE_KEY
 from langgraph_jury.models.scheduler import Scheduler
+from langgraph_jury.models.spending import paid_call
 from langgraph_jury.records import Usage, fingerprint
 
 T = TypeVar("T")
@@ -50,6 +53,19 @@ class ModelClient:
             call.add_done_callback(partial(self._settle, key, cached=cache is not None))
             return _follow(call, pays=True)
 
+    def chat(self, messages: list[BaseMessage], **options: Any) -> BaseMessage:
+        """The reply to a user's own messages, with its usage in its metadata."""
+
+        def call() -> BaseMessage:
+            with paid_call() as charge:
+                message: BaseMessage = self.connection.chat(messages, **options)
+                usage = self.backend.usage_of(message)
+                charge(usage)
+            about = message.response_metadata | {USAGE_KEY: usage.model_dump()}
+            return message.model_copy(update={"response_metadata": about})
+
+        return self.scheduler.submit(call).result()
+
     def _settle(self, key: tuple[str, int], call: Future[Answer[Any]], cached: bool) -> None:
         """A failure is not shared with those who ask later, and a run's cache shares the rest."""
         if cached or call.exception() or call.result().error:
@@ -77,22 +93,25 @@ class ModelClient:
                     pass  # Kept under a looser contract than this request's.
         spent, attempt = Usage(), request
         for tries in range(1, request.tries + 1):
-            try:
-                reply, usage = self.connection.send(attempt, config)
-                spent += usage
-                value = read(request, reply)
-            except CallFailedError as error:
-                return Answer(error=str(error), usage=spent, tries=tries)
-            except BrokenReplyError as fault:
-                failure = f"The reply {fault}."
-                attempt = replace(request, prompt=request.prompt + SECOND_TRY.format(fault=fault))
-                if reply.cut_off and not request.probabilities:
-                    failure += " Raise `max_tokens`, or turn the model's reasoning off."
-                    attempt = replace(attempt, max_tokens=3 * request.max_tokens)
-            else:
-                for cache in caches:
-                    cache.put(key, {"reply": asdict(reply), "tries": tries})
-                return Answer(value, usage=spent, tries=tries)
+            with paid_call() as charge:
+                try:
+                    reply, usage = self.connection.send(attempt, config)
+                    charge(usage)
+                    spent += usage
+                    value = read(request, reply)
+                except CallFailedError as error:
+                    return Answer(error=str(error), usage=spent, tries=tries)
+                except BrokenReplyError as fault:
+                    failure = f"The reply {fault}."
+                    prompt = request.prompt + SECOND_TRY.format(fault=fault)
+                    attempt = replace(request, prompt=prompt)
+                    if reply.cut_off and not request.probabilities:
+                        failure += " Raise `max_tokens`, or turn the model's reasoning off."
+                        attempt = replace(attempt, max_tokens=3 * request.max_tokens)
+                else:
+                    for cache in caches:
+                        cache.put(key, {"reply": asdict(reply), "tries": tries})
+                    return Answer(value, usage=spent, tries=tries)
         return Answer(error=failure, usage=spent, tries=request.tries)
 
 

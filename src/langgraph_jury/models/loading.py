@@ -1,6 +1,7 @@
 """From a spec or a LangChain model to a model that graphs share."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,6 +12,7 @@ from langchain_core.language_models import BaseChatModel, BaseLanguageModel, Bas
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import Runnable, RunnableBinding
+from langchain_core.runnables.base import RunnableBindingBase
 from pydantic import Field
 
 from langgraph_jury.errors import InputError, missing_extra, require_count
@@ -27,6 +29,7 @@ from langgraph_jury.models.backends.openai import (
 from langgraph_jury.models.cache import FileCache
 from langgraph_jury.models.client import ModelClient
 from langgraph_jury.models.identity import identity_of, public_settings
+from langgraph_jury.models.prices import FREE, Price, given_price, listed_price
 
 ModelLike = str | Runnable[Any, Any]
 
@@ -57,8 +60,7 @@ class LoadedModel(BaseChatModel):
         run_manager: Any = None,
         **options: Any,
     ) -> ChatResult:
-        call = partial(self.client.connection.chat, messages, stop=stop, **options)
-        message = self.client.scheduler.submit(call).result()
+        message = self.client.chat(messages, stop=stop, **options)
         return ChatResult(generations=[ChatGeneration(message=message)])
 
     def bind_tools(self, tools: Sequence[Any], **options: Any) -> Runnable[Any, Any]:
@@ -74,6 +76,7 @@ def load_model(
     max_concurrency: int | None = None,
     timeout: float | None = None,
     cache: str | Path | None = None,
+    price: tuple[float, float] | None = None,
     **client_options: Any,
 ) -> LoadedModel:
     """Prepare a model for graphs to share. Nothing is downloaded or contacted until a call.
@@ -86,6 +89,8 @@ def load_model(
         max_concurrency: The most calls in flight, over all graphs that use this model.
         timeout: Seconds to wait for a server's reply.
         cache: A file in which usable replies are kept and looked up.
+        price: US dollars for a million input tokens and for a million output tokens.
+            By default, the price that genai-prices lists for a provider's own model.
         **client_options: Settings of the client, such as `num_ctx` or `max_tokens`.
     """
     if max_concurrency is not None:
@@ -98,6 +103,9 @@ def load_model(
         raise InputError("base_url must begin with http:// or https://.")
     if isinstance(spec, str):
         backend = _backend_for_spec(spec, base_url, api_key, timeout, client_options)
+        provider, _, name = spec.partition(":")
+        where = {"base_url": base_url, **client_options}
+        backend.price = FREE if backend.embedded else listed_price(provider, name, where)
         _reloaders[backend] = partial(
             load_model, spec, base_url=base_url, api_key=api_key, timeout=timeout, **client_options
         )
@@ -106,10 +114,17 @@ def load_model(
             "A model object keeps its own address, key, timeout and options. "
             "Set them on the object, or give a spec."
         )
-    elif isinstance(spec, LoadedModel) and max_concurrency is None and cache is None:
+    elif isinstance(spec, LoadedModel) and (max_concurrency, cache, price) == (None, None, None):
         return spec
+    elif isinstance(spec, LoadedModel):
+        backend = spec.client.backend
+        max_concurrency = max_concurrency or spec.client.scheduler.limit
     else:
         backend = _backend_for_object(spec)
+        backend.price = _price_of_object(spec)
+        backend.hides_model = not isinstance(_unwrapped(spec), BaseLanguageModel)
+    if price is not None:
+        backend = _priced(backend, price)
     return LoadedModel(
         client=ModelClient(backend, max_concurrency, FileCache(cache) if cache else None)
     )
@@ -123,6 +138,31 @@ def client_for(model: ModelLike) -> ModelClient:
 def reloader_of(client: ModelClient) -> "partial[LoadedModel] | None":
     """A call that pickles and loads the same model elsewhere. None for a model object."""
     return _reloaders.get(client.backend)
+
+
+def _priced(backend: Backend, price: tuple[float, float]) -> Backend:
+    """A copy at the user's price, since another loaded model may share `backend`."""
+    priced = copy(backend)
+    priced.price = given_price(price)
+    if backend in _reloaders:
+        _reloaders[priced] = partial(_reloaders[backend], price=price)
+    return priced
+
+
+def _unwrapped(model: Any) -> Any:
+    """The model inside `bind`, `with_config` and `with_retry`."""
+    return _unwrapped(model.bound) if isinstance(model, RunnableBindingBase) else model
+
+
+def _price_of_object(model: Any) -> Price | None:
+    """A LangChain model's provider is in the name of its package, such as `langchain_openai`."""
+    model = _unwrapped(model)
+    if isinstance(model, LoadedModel):
+        return model.client.backend.price
+    packages = (kind.__module__.partition(".")[0] for kind in type(model).__mro__)
+    provider = next(name for name in packages if name.startswith("langchain_"))
+    name = identity_of(model)[0].partition(":")[2]
+    return listed_price(provider.removeprefix("langchain_"), name, vars(model))
 
 
 def _backend_for_spec(
@@ -165,8 +205,6 @@ def _provider_client(spec: str, options: dict[str, Any]) -> Any:
 
 
 def _backend_for_object(model: Any) -> Backend:
-    if isinstance(model, LoadedModel):
-        return model.client.backend
     inner = model.bound if isinstance(model, RunnableBinding) else model
     if not isinstance(inner, BaseLanguageModel | Runnable):
         raise InputError(f"{model!r} is not a model. Give a LangChain model or a spec. {_SPECS}.")

@@ -12,6 +12,8 @@ from langchain_core.runnables import RunnableConfig
 from langgraph_jury.errors import InputError, SetupError
 from langgraph_jury.models.calls import TOP_LOGPROBS, Reply, Request
 from langgraph_jury.models.faults import describe
+from langgraph_jury.models.prices import Price, Tokens, priced_usage
+from langgraph_jury.models.prices import usage_of as usage_of
 from langgraph_jury.records import Usage
 
 DEFAULT_TIMEOUT = 300.0
@@ -47,6 +49,8 @@ class Backend:
     shortest_cached_prefix = math.inf
     """In characters. Siblings of a shorter prefix have nothing to gain by waiting."""
     embedded = False
+    hides_model = False
+    """As in `with_fallbacks`: only a reply tells which model wrote it."""
 
     to_start = "Check that it is running, and check `base_url`."
     to_sign_in = "Check the provider's key, or pass `api_key`."
@@ -57,6 +61,7 @@ class Backend:
         self.name = name
         self.identity = {"model": name, **settings}
         """All that decides the model's answers, and never a key."""
+        self.price: Price | None = None
         self._build = build
         self._model: Any = None
         self._lock = threading.Lock()
@@ -79,7 +84,21 @@ class Backend:
         message = self.model.invoke(
             [HumanMessage(self.protect(request.prompt))], config, **self.call_options(request)
         )
-        return reply_of(message), usage_of(message)
+        return reply_of(message), self.usage_of(message)
+
+    def usage_of(self, message: BaseMessage) -> Usage:
+        if self.price is None and self.hides_model:
+            return usage_of(message)
+        return priced_usage(message, self.name, self.price)
+
+    def cost_of(self, input_tokens: int, output_tokens: int, calls: int = 1) -> float | None:
+        """The dollars for so many tokens in all, or None if the price is unknown."""
+        if not calls:
+            return 0.0
+        # Priced by the call, since some models charge more for a long prompt.
+        mean = Tokens(math.ceil(input_tokens / calls), math.ceil(output_tokens / calls))
+        cost = self.price.cost(mean) if self.price else None
+        return None if cost is None else cost * calls
 
     def chat(self, messages: list[BaseMessage], config: RunnableConfig, **options: Any) -> Any:
         """One attempt at a call that a user makes on the loaded model itself."""
@@ -144,15 +163,4 @@ def reply_of(message: BaseMessage) -> Reply:
         first_tokens=[
             (entry["token"], entry["logprob"]) for entry in listed if entry["logprob"] is not None
         ],
-    )
-
-
-def usage_of(message: BaseMessage) -> Usage:
-    """What one message from a model cost."""
-    counts = getattr(message, "usage_metadata", None) or {}
-    return Usage(
-        calls=1,
-        input_tokens=counts.get("input_tokens", 0),
-        cached_tokens=counts.get("input_token_details", {}).get("cache_read") or 0,
-        output_tokens=counts.get("output_tokens", 0),
     )

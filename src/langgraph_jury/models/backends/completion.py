@@ -32,12 +32,11 @@ class CompletionBackend(Backend):
         )
         generation = result.generations[0][0]
         tokens = (result.llm_output or {}).get("token_usage") or {}
-        message = AIMessage(generation.text, response_metadata=generation.generation_info or {})
-        return reply_of(message), Usage(
-            calls=1,
-            input_tokens=tokens.get("prompt_tokens", 0),
-            output_tokens=tokens.get("completion_tokens", 0),
-        )
+        read, written = tokens.get("prompt_tokens", 0), tokens.get("completion_tokens", 0)
+        counts = {"input_tokens": read, "output_tokens": written, "total_tokens": read + written}
+        about = generation.generation_info or {}
+        message = AIMessage(generation.text, response_metadata=about, usage_metadata=counts)
+        return reply_of(message), self.usage_of(message)
 
     def chat(self, messages: list[BaseMessage], config: RunnableConfig, **options: Any) -> Any:
         return AIMessage(super().chat(messages, config, **options))
