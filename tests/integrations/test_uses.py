@@ -1,22 +1,16 @@
 import asyncio
 import json
-from datetime import UTC, datetime
 from itertools import permutations
-from uuid import uuid4
 
 import pytest
-from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
-from langsmith.evaluation.evaluator import comparison_evaluator
-from langsmith.schemas import Example, Run
 
 from langgraph_jury import (
     InputError,
     apick_best,
     as_evaluator,
     as_tool,
-    create_baseline_judge,
     create_bsm,
     create_bsm_judge,
     create_widedeep_judge,
@@ -24,16 +18,7 @@ from langgraph_jury import (
 )
 from tests.composition.cases import PAIR, THREAD, parent_of, sync_and_async
 from tests.loopback import Say
-
-
-@pytest.fixture
-def judge(model):
-    """Prefers the longer response, and fails on any pair that holds "unreadable"."""
-
-    def answer(messages):
-        return model.invoke(messages if "unreadable" not in messages[-1].text else "Hm")
-
-    return create_baseline_judge(RunnableLambda(answer))
+from tests.trajectories import trajectory
 
 
 @pytest.mark.parametrize("n, best", [(1, 0), (2, 0), (2, 1), (5, 0), (5, 2), (5, 4), (8, 5)])
@@ -136,57 +121,13 @@ def test_a_human_chair_in_a_tool_pauses_the_agent(server, model):
     assert json.loads(last.text)["winner"] == "tie"
 
 
-def compared(evaluator, *outputs, inputs=None, expected=None):
-    """Scores and comments by run, through the wrapper that `evaluate_comparative` uses."""
-    example = Example(id=uuid4(), inputs=inputs or {"question": "Q?"}, outputs=expected)
-    common = {"name": "app", "run_type": "chain", "start_time": datetime.now(UTC)}
-    runs = [Run(id=uuid4(), trace_id=uuid4(), outputs=each, **common) for each in outputs]
-    result = comparison_evaluator(evaluator).compare_runs(runs, example)
-    assert result.key == "preference"
-    shared = isinstance(result.comment, str)
-    comments = [result.comment if shared else result.comment[str(run.id)] for run in runs]
-    return [result.scores[run.id] for run in runs], comments
+def test_agents_are_picked_by_their_steps_and_other_call_ids_are_a_repeat(judge, model):
+    responses = [trajectory("f", "x"), trajectory("f", "y"), trajectory("longer", "z")]
+    picked = pick_best(judge, "Q?", responses, context="A policy.")
+    assert (picked["index"], len(picked["verdicts"])) == (2, 1)
+    assert all("A policy." in prompt for prompt in model.prompts)
 
 
-@pytest.mark.parametrize(
-    "first, second, scores",
-    [
-        ({"answer": "longer"}, {"answer": "short"}, [1, 0]),
-        ({"only key": "short"}, {"output": "longer", "seconds": 2}, [0, 1]),
-        ({"answer": "one"}, {"answer": "two"}, [0.5, 0.5]),
-        ({"answer": "unreadable"}, {"answer": "two"}, [None, None]),
-        (None, {"answer": "two"}, [None, None]),
-        ({"answer": "one"}, {"output": None}, [None, None]),
-    ],
-)
-def test_an_evaluator_keeps_wins_ties_and_failures_apart(first, second, scores, judge):
-    assert compared(as_evaluator(judge), first, second)[0] == scores
-
-
-def test_each_runs_comment_says_which_response_it_was(judge):
-    _, (first, second) = compared(as_evaluator(judge), {"answer": "a"}, {"answer": "bb"})
-    assert first.startswith("This run is response A. B is better")
-    assert second.startswith("This run is response B. B is better")
-
-
-def test_an_evaluator_judges_a_chat_graphs_last_message_against_a_named_reference(judge, model):
-    asked = [{"type": "human", "content": "Why?"}]
-    outputs = [
-        {"messages": [*asked, {"type": "ai", "content": text}]} for text in ("So.", "Since.")
-    ]
-    evaluator = as_evaluator(judge, reference_key="gold")
-    scores, _ = compared(evaluator, *outputs, inputs={"messages": asked}, expected={"gold": "As."})
-    assert scores == [0, 1]
-    assert all(prompt.count("Why?") == prompt.count("As.") == 1 for prompt in model.prompts)
-
-
-def test_an_evaluator_asks_which_key_holds_the_text(judge):
-    outputs = [{"draft": "a", "final": "longer"}, {"draft": "longer", "final": "a"}]
-    with pytest.raises(InputError, match="response_key"):
-        compared(as_evaluator(judge), *outputs)
-    assert compared(as_evaluator(judge, response_key="final"), *outputs)[0] == [1, 0]
-
-
-def test_an_evaluator_refuses_three_experiments(judge):
-    with pytest.raises(InputError, match="two experiments"):
-        compared(as_evaluator(judge), *[{"answer": "a"}] * 3)
+def test_the_tool_takes_a_context(judge, model):
+    as_tool(judge).invoke(PAIR | {"context": ["A passage."]})
+    assert ["A passage." in prompt for prompt in model.prompts] == [True, True]

@@ -6,6 +6,7 @@ from langgraph_jury.labelling.draws import read_draws, write_review_sheet
 from langgraph_jury.report.summarize import summarize
 from tests.labelling.sheets import fill, read, save
 from tests.stats.rows import row, rows_with, write_run
+from tests.trajectories import trajectory
 
 FORMULAS = ["=1+1", "+1", "-2+3", "@SUM(A1)", "\t=1", " =1"]
 
@@ -97,6 +98,16 @@ def test_a_conversation_and_a_reference_are_shown(tmp_path, sheet):
     (line,) = read(sheet)
     assert line["response_a"] == "[assistant]\nOne\n\n[user]\nAnd?\n\n[assistant]\nTwo"
     assert line["reference"] == "Three"
+
+
+def test_an_agents_steps_and_the_context_are_shown_and_the_sheet_comes_back(tmp_path, sheet):
+    agents = row(0, "a", response_a=trajectory("book", day="Friday"), context=["One", "Two"])
+    run = write_run(tmp_path / "run", [agents, row(1, "a")])
+    write_review_sheet(run, sheet, top=2)
+    line = min(read(sheet), key=lambda line: line["id"])
+    assert line["context"] == "One\n\nTwo"
+    assert line["response_a"].startswith('[Step 1, tool call]\nbook({"day": "Friday"})\n\n[Step 2')
+    assert summarize(run, labels=fill(sheet, lambda _: "b"))["wins_b"] == 2
 
 
 def test_labels_find_their_rows_after_excel_has_mangled_the_ids(tmp_path, sheet):

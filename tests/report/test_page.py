@@ -4,6 +4,7 @@ import pytest
 
 from langgraph_jury.report.summarize import summarize
 from tests.stats.rows import both_orders, row, rows_with
+from tests.trajectories import trajectory
 
 MARKUP = "</script><img src=x onerror=document.title='ran'><b id=made>{{ 1 + 1 }}<!--"
 
@@ -103,6 +104,18 @@ def test_a_pair_opens_to_both_responses_and_every_review_by_layer(open_report):
     a, b = (box.bounding_box() for box in page.locator(".response").all())
     assert a["y"] == b["y"]
     assert a["x"] + a["width"] < b["x"]
+
+
+def test_an_agents_steps_and_the_context_are_shown_as_text_and_can_be_found(open_report):
+    steps = trajectory("book", result=MARKUP, day="Friday")
+    agents = row(0, "b", response_a=steps, response_b="<think>Hm</think>No", context=["Policy"])
+    page = open_report([agents, row(1, "a")])
+    page.fill("#search", "friday policy")
+    assert questions(page) == ["Question 0"]
+    page.click("summary")
+    text = page.inner_text(".pair")
+    parts = ["Policy", "Step 1, tool call", 'book({"day": "Friday"})', MARKUP, "not judged"]
+    assert sorted(parts, key=text.index) == parts
 
 
 @pytest.mark.parametrize("systems", [2, 3])

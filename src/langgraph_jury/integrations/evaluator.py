@@ -1,14 +1,26 @@
 """A judge in LangSmith's comparative evaluation."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from itertools import cycle
+from statistics import mean
 from typing import Any
 
 from langgraph_jury.errors import InputError
 from langgraph_jury.graph.builder import State, result_of
 from langgraph_jury.judges.checks import Judge, unattended
+from langgraph_jury.records.json_data import json_text
+from langgraph_jury.records.message_formats import is_block, is_message
+from langgraph_jury.records.messages import (
+    Message,
+    after_question,
+    checked_response,
+    text_or_messages,
+)
 
 _QUESTION_KEYS = ("question", "input", "prompt", "query", "instruction", "messages")
 _ANSWER_KEYS = ("answer", "output", "response", "text", "content", "messages")
+_CONTEXT_KEYS = ("system", "system_prompt", "tools", "context", "contexts", "documents")
 _SCORES = {"a": (1, 0), "b": (0, 1), "tie": (0.5, 0.5), None: (None, None)}
 
 
@@ -19,59 +31,108 @@ def as_evaluator(
     question_key: str | None = None,
     response_key: str | None = None,
     reference_key: str | None = None,
+    context_key: str | None = None,
 ) -> Callable[..., State]:
     """An evaluator for LangSmith's `evaluate_comparative`.
 
-    The winner scores 1 and the loser 0, a tie 0.5 each, and a failed verdict None. The three keys
-    say where the texts are, when that is not the only key or a usual one. A reference is used
-    only when `reference_key` names one in the example's outputs.
+    The winner scores 1 and the loser 0, a tie 0.5 each, and a failed verdict None. The keys say
+    where the texts are, when that is not the only key or a usual one. A reference is used only
+    when `reference_key` names one in the example's outputs.
     """
     judge = unattended(judge, "as_evaluator")
 
-    def jury(runs: Sequence[Any], example: Any) -> State:
-        if len(runs) != 2:
-            raise InputError(f"A judge compares two experiments, not {len(runs)}.")
-        responses = [_response_of(each, response_key) for each in runs]
-        if None in responses:
-            comment = "A run has no output to judge."
-            return {"key": key, "scores": {each.id: None for each in runs}, "comment": comment}
-        inputs = example.inputs if example else runs[0].inputs
-        pair = {
-            "question": _pick(inputs or {}, question_key, _QUESTION_KEYS, "question_key"),
-            "response_a": responses[0],
-            "response_b": responses[1],
-        }
+    def verdict_on(a: Any, b: Any, example: Any) -> State:
+        if any(getattr(run, "error", None) or not run.outputs for run in (a, b)):
+            return {"winner": None, "error": "A run has no output to judge."}
+        inputs = (example.inputs if example else a.inputs) or {}
+        question, context = _question_and_context(inputs, question_key, context_key)
+        outputs = [_output(run.outputs, response_key) for run in (a, b)]
+        if None in outputs:
+            return {"winner": None, "error": "A run has no output to judge."}
+        try:
+            question = _content(question, "user")
+            first, second = (
+                checked_response(after_question(question, _content(output, "assistant")))
+                for output in outputs
+            )
+        except ValueError as error:
+            return {"winner": None, "error": f"The runs cannot be judged: {error}."}
+        pair: State = {"question": question, "response_a": first, "response_b": second}
+        if context:
+            pair["context"] = context
         if reference_key:
-            expected = (example and example.outputs) or {}
-            pair["reference"] = _pick(expected, reference_key, (), "reference_key")
-        verdict = result_of(judge, judge.invoke(pair))
-        why = "\n".join(filter(None, [verdict["explanation"], verdict["error"]]))
-        return {
-            "key": key,
-            "scores": dict(
-                zip((each.id for each in runs), _SCORES[verdict["winner"]], strict=True)
-            ),
-            # LangSmith may shuffle the runs, and looks comments up by the id as text.
-            "comment": {
-                str(each.id): f"This run is response {side}. {why}"
-                for each, side in zip(runs, "AB", strict=True)
-            },
-        }
+            expected = _pick((example and example.outputs) or {}, reference_key, (), "reference")
+            pair["reference"] = None if expected is None else json_text(expected)
+        return result_of(judge, judge.invoke(pair))
+
+    def jury(runs: Sequence[Any], example: Any) -> State:
+        scores: dict[Any, list[float]] = {run.id: [] for run in runs}
+        # LangSmith may shuffle the runs, and looks comments up by the id as text.
+        comments = dict.fromkeys(
+            map(str, scores), "The runs do not say which experiment made them."
+        )
+        for a, b in _matches(runs):
+            verdict = verdict_on(a, b, example)
+            why = "\n".join(filter(None, [verdict.get("explanation"), verdict["error"]]))
+            for run, side, score in zip((a, b), "AB", _SCORES[verdict["winner"]], strict=True):
+                scores[run.id] += [] if score is None else [score]
+                comments[str(run.id)] = f"This run is response {side}. {why}"
+        means = {run_id: mean(own) if own else None for run_id, own in scores.items()}
+        return {"key": key, "scores": means, "comment": comments}
 
     return jury
 
 
-def _response_of(run: Any, key: str | None) -> Any:
-    if getattr(run, "error", None) or not run.outputs:
-        return None
-    response = _pick(run.outputs, key, _ANSWER_KEYS, "response_key")
-    # A chat graph returns the whole conversation; its answer is the last message.
-    return response[-1:] if isinstance(response, list) else response
+def _matches(runs: Sequence[Any]) -> list[tuple[Any, Any]]:
+    """With `num_repetitions`, each experiment's nth run meets the other's, so all get a score."""
+    if len(runs) == 2:
+        return [(runs[0], runs[1])]
+    experiments = defaultdict(list)
+    for run in runs:
+        experiments[getattr(run, "session_id", None)].append(run)
+    if None in experiments and len(runs) % 2 == 0:
+        return []
+    if len(experiments) != 2:
+        count = len(runs) if None in experiments else len(experiments)
+        raise InputError(f"A judge compares two experiments, not {count}.")
+    fewer, more = sorted(experiments.values(), key=len)
+    return list(zip(cycle(fewer), more))
 
 
-def _pick(fields: Mapping[str, Any], key: str | None, usual: Sequence[str], keyword: str) -> Any:
+def _question_and_context(
+    inputs: Mapping[str, Any], question_key: str | None, context_key: str | None
+) -> tuple[Any, list[Any]]:
+    question = _pick(inputs, question_key, _QUESTION_KEYS, "question")
+    given = [inputs[name] for name in _CONTEXT_KEYS if inputs.get(name, question) is not question]
+    if context_key:
+        given = [_pick(inputs, context_key, (), "context")]
+    return question, [x for value in given for x in (value if isinstance(value, list) else [value])]
+
+
+def _output(outputs: Mapping[str, Any], key: str | None) -> Any:
+    """The whole of the outputs where they are one message, or data with no texts to choose from."""
+    texts = sum(isinstance(value, str) for value in outputs.values())
+    is_data = len(outputs) > 1 and texts < 2 and not outputs.keys() & set(_ANSWER_KEYS)
+    if not key and (is_data or (is_message(outputs) and "content" in outputs)):
+        return outputs
+    return _pick(outputs, key, _ANSWER_KEYS, "response")
+
+
+def _content(value: Any, role: str) -> str | list[Message]:
+    """Messages, or one message's blocks, as messages; a number or other data as JSON text."""
+    if isinstance(value, Mapping) and "messages" in value:
+        value = value["messages"]
+    items = value if isinstance(value, list | tuple) else [value]
+    if any(map(is_message, items)) and not all(map(is_block, items)):
+        return text_or_messages(items)
+    if any(map(is_block, items)):
+        return text_or_messages({"role": role, "content": items})
+    return json_text(value)
+
+
+def _pick(fields: Mapping[str, Any], key: str | None, usual: Sequence[str], what: str) -> Any:
     candidates = [key] if key else list(fields) if len(fields) == 1 else usual
     for name in candidates:
         if name in fields:
             return fields[name]
-    raise InputError(f"Which of {list(fields)} holds the text? Say so with `{keyword}`.")
+    raise InputError(f"Which of {list(fields)} holds the {what}? Say so with `{what}_key`.")

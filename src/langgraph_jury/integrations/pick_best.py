@@ -13,6 +13,7 @@ from langgraph_jury.graph.steps import Steps, Wait, arun, run
 from langgraph_jury.judges.checks import Judge, unattended
 from langgraph_jury.models.cache import FileCache, caching_in, run_cache
 from langgraph_jury.records import PairTexts, validated
+from langgraph_jury.records.messages import same_response
 
 
 def pick_best(
@@ -21,17 +22,19 @@ def pick_best(
     responses: Sequence[Any],
     *,
     reference: str | None = None,
+    context: Any = None,
     config: RunnableConfig | None = None,
 ) -> State:
     """The best of N responses, from a knockout of N - 1 verdicts.
 
     Returns `index`, `response`, `status`, `error` and `verdicts`, each of which has the `index_a`
     and `index_b` of its two responses. A tie goes to the earlier response, and a repeated
-    response plays once. A failed verdict is no win: both responses meet others, and the status is
+    response enters once. A failed verdict is no win: both responses meet others, and the status is
     "partial". When all verdicts fail, `index` and `response` are None.
     """
+    shared = {"question": question, "reference": reference, "context": context}
     with _sharing_criteria():
-        return run(_knockout(judge, question, responses, reference), ensure_config(config))
+        return run(_knockout(judge, shared, responses), ensure_config(config))
 
 
 async def apick_best(
@@ -40,11 +43,13 @@ async def apick_best(
     responses: Sequence[Any],
     *,
     reference: str | None = None,
+    context: Any = None,
     config: RunnableConfig | None = None,
 ) -> State:
     """The async form of `pick_best`."""
+    shared = {"question": question, "reference": reference, "context": context}
     with _sharing_criteria():
-        return await arun(_knockout(judge, question, responses, reference), ensure_config(config))
+        return await arun(_knockout(judge, shared, responses), ensure_config(config))
 
 
 @contextmanager
@@ -58,17 +63,19 @@ _STRIKES = 2
 """A response sits out after so many failed verdicts in a row: it is likely to be their cause."""
 
 
-def _knockout(
-    judge: Judge, question: Any, responses: Sequence[Any], reference: str | None
-) -> Steps[State]:
+def _knockout(judge: Judge, shared: State, responses: Sequence[Any]) -> Steps[State]:
     judge = unattended(judge, "pick_best")
     if not isinstance(responses, list | tuple) or not responses:
         raise InputError("responses must be a list of one or more responses.")
-    shared = {"question": question, "reference": reference}
+    if shared["context"] is None:
+        del shared["context"]  # A judge of the user's own may not take one.
     for index, response in enumerate(responses):
         pair = shared | {"response_a": response, "response_b": ""}
         validated(PairTexts, pair, f"With responses[{index}] as response_a")
-    strikes = {i: 0 for i, response in enumerate(responses) if response not in responses[:i]}
+    strikes: dict[int, int] = {}
+    for index, response in enumerate(responses):
+        if not any(same_response(response, responses[earlier]) for earlier in strikes):
+            strikes[index] = 0
     verdicts: list[State] = []
     winners = set()
     while matches := _matches([i for i in strikes if strikes[i] < _STRIKES], verdicts):

@@ -15,6 +15,9 @@ class _ToolInput(BaseModel):
     response_a: str = Field(description="The first response, in full.")
     response_b: str = Field(description="The second response, in full.")
     reference: str | None = Field(None, description="A correct answer, if one is known.")
+    context: str | list[str] | None = Field(
+        None, description="What both responses were based on, such as retrieved passages."
+    )
 
 
 def as_tool(judge: Judge, *, name: str = "compare_responses") -> BaseTool:

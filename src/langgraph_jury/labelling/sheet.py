@@ -12,10 +12,13 @@ from langgraph_jury.errors import InputError
 from langgraph_jury.files.table import Table, is_blank
 from langgraph_jury.files.tables import FilePath, read_table
 from langgraph_jury.records import Message, Row, fingerprint
+from langgraph_jury.records.messages import readable_text
+from langgraph_jury.records.pairs import context_texts
 
 SUFFIXES = (".csv", ".xlsx")
 
-_TEXTS = ("question", "reference", "response_a", "response_b")
+_TEXTS = ("question", "context", "reference", "response_a", "response_b")
+_OPTIONAL = ("context", "reference")
 # Excel holds 32,767 UTF-16 units in a cell, and spills the rest of a CSV cell into new rows.
 _CELL_UNITS = 32_000
 _CUT = "\n[Cut to fit a spreadsheet cell. The whole text is in report.html.]"
@@ -37,15 +40,19 @@ class SheetLine:
 
 
 def row_key(row: Row) -> str:
-    """Names a row and its texts in a form that no spreadsheet takes for a number or a date."""
-    return "row-" + fingerprint([row["id"], *(row[field] for field in _TEXTS)])[:12]
+    """A hash of a row's id and texts, which no spreadsheet takes for a number or a date."""
+    texts = [row[name] for name in _TEXTS if name != "context" or row.get(name)]
+    return "row-" + fingerprint([row["id"], *texts])[:12]
 
 
 def sheet_bytes(rows: Sequence[Row], suffix: str) -> bytes:
     """A sheet with the rows' texts and an empty label column, as CSV or as a workbook."""
-    texts = [name for name in _TEXTS if name != "reference" or any(row[name] for row in rows)]
+    texts = [name for name in _TEXTS if name not in _OPTIONAL or any(r.get(name) for r in rows)]
     header = ["id", *texts, "label", "key"]
-    lines = [[*(_cell(row[name]) for name in ["id", *texts]), "", row_key(row)] for row in rows]
+    lines = []
+    for row in rows:
+        shown = row | {"context": "\n\n".join(context_texts(row.get("context")))}
+        lines.append([*(cell_text(shown[name]) for name in ["id", *texts]), "", row_key(row)])
     return (_workbook if suffix == ".xlsx" else _csv)(header, lines)
 
 
@@ -96,10 +103,9 @@ def _text(cell: Any) -> str:
     return "" if cell is None else str(cell)
 
 
-def _cell(value: str | list[Message] | None) -> str:
-    if isinstance(value, list):
-        value = "\n\n".join(f"[{message['role']}]\n{message['content']}" for message in value)
-    text = _UNSTORABLE.sub(lambda found: ascii(found[0])[1:-1], value or "")
+def cell_text(value: str | list[Message] | None) -> str:
+    """A text or conversation as a cell holds it: control characters spelled out, and cut to fit."""
+    text = _UNSTORABLE.sub(lambda found: ascii(found[0])[1:-1], readable_text(value or ""))
     units = text.encode("utf-16-le")
     if len(units) > 2 * _CELL_UNITS:
         return units[: 2 * _CELL_UNITS].decode("utf-16-le", "ignore") + _CUT

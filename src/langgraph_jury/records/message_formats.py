@@ -23,6 +23,8 @@ _TEXT = ("text", "input_text", "output_text", "refusal")
 _THINKING = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
 _MEDIA = ("image", "audio", "video", "file", "document", "input_image", "input_audio", "input_file")
 _CALLS = ("tool_use", "tool_call", "invalid_tool_call", "function_call", "custom_tool_call")
+_ITEMS = ("_call", "_call_output")
+"""How the types end of the items that OpenAI's Responses API lists among messages."""
 _RESULT_FIELDS = ("output", "outputs", "results", "error")
 
 
@@ -51,19 +53,33 @@ def _listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value] if value else []
 
 
-def _read(message: Any) -> list[Data]:
+def is_message(value: Any) -> bool:
+    """Whether this is meant as a message, readable or not, and is not just data."""
+    kind, _ = _unwrapped(value)
+    return kind in _ROLES or kind.endswith(_ITEMS)
+
+
+def is_block(value: Any) -> bool:
+    """Whether this is meant as a block of a message's content."""
+    return _get(value, "type") in (*_TEXT, *_THINKING, *_CALLS)
+
+
+def _unwrapped(message: Any) -> tuple[str, Any]:
+    """A message's role or type in lower case, and the object that holds its fields."""
     if isinstance(message, list | tuple) and len(message) == 2:
         message = {"role": message[0], "content": message[1]}
-    kind = _get(message, "role", "type", "from")
+    kind = _get(message, "type", "from")
     if _get(message, "lc") and _get(message, "kwargs"):  # LangChain's `dumpd`
-        message, kind = message["kwargs"], "".join(_listed(_get(message, "id"))[-1:])
-        kind = _get(message, "role") or kind
+        message, kind = message["kwargs"], "".join(map(str, _listed(_get(message, "id"))[-1:]))
     elif isinstance(_get(message, "data"), Mapping) and _get(message, "content") is None:
         message = _get(message, "data")  # LangChain's `messages_to_dict`
-        kind = _get(message, "role") or kind
-    kind = str(kind).lower().removesuffix("chunk").removesuffix("message")
-    content = _get(message, "content", "value")
-    role = _ROLES.get(kind)
+    kind = str(_get(message, "role") or kind).lower()
+    return kind.removesuffix("chunk").removesuffix("message"), message
+
+
+def _read(given: Any) -> list[Data]:
+    kind, message = _unwrapped(given)
+    role, content = _ROLES.get(kind), _get(message, "content", "value")
     if role == "tool":
         return [_result(message, content, _get(message, "tool_call_id"))]
     if role:
@@ -72,12 +88,14 @@ def _read(message: Any) -> list[Data]:
         return _grouped("assistant", _calls_in_text(content))
     if kind in _THINKING:
         return []
-    if kind.endswith(("_call", "_call_output")):  # An item of OpenAI's Responses API
+    if kind.endswith(_ITEMS):
         return _grouped("assistant", _read_block(message))
     raise ValueError("needs a role (system, user, assistant or tool) and text")
 
 
 def _read_turn(message: Any, role: str, content: Any) -> list[Data]:
+    if not isinstance(content, str | list | tuple | None):
+        raise ValueError(f"has content that is not text or blocks: {json_text(content)[:80]}")
     extra = _get(message, "additional_kwargs")
     listed = _listed(_get(message, "tool_calls")) + _listed(_get(message, "invalid_tool_calls"))
     blocks = _listed(content)
@@ -92,7 +110,7 @@ def _read_turn(message: Any, role: str, content: Any) -> list[Data]:
         if _get(message, "audio") or _get(extra, "audio"):
             raise ValueError("holds audio, and only text and tool calls can be judged")
         parts = _listed(_get(message, "refusal") or _get(extra, "refusal"))
-    if not parts and not isinstance(content, str | list | tuple | Mapping):
+    if not parts and content is None:
         raise ValueError("has no text and no tool call; give one (an empty text will do)")
     if role != "assistant" and any(isinstance(part, dict) and "args" in part for part in parts):
         raise ValueError(f"is the {role}'s and calls a tool; give it the role assistant")
@@ -118,7 +136,7 @@ def _read_block(block: Any) -> Iterator[str | Data]:
         call_id = _get(block, "tool_use_id", "tool_call_id", "call_id")
         content = _get(block, "content", "output", "value")
         yield _result(block, "" if content is None else content, call_id)
-    elif kind.endswith("_call") and not kind.startswith(_MEDIA):
+    elif kind.endswith("_call") and kind != "image_generation_call":
         yield from _built_in_call(plain_json(block))
     elif kind not in _THINKING:
         raise _unreadable(kind)
@@ -195,7 +213,7 @@ def _result(source: Any, content: Any, call_id: Any) -> Data:
 
 
 def _result_text(content: Any) -> str:
-    """Text blocks are joined, and other data is written as JSON."""
+    """Text blocks get a line each, and other data is written as JSON."""
     if not isinstance(content, list | tuple):
         return json_text(content)
     texts = []
@@ -206,7 +224,7 @@ def _result_text(content: Any) -> str:
         text = _get(block, "text", "value") if kind in _TEXT else None
         texts.append(block if isinstance(block, str) else text)
     if texts and all(isinstance(text, str) for text in texts):
-        return "".join(map(str, texts))
+        return "\n".join(map(str, texts))
     return json_text([_without_ciphertext(block) for block in plain_json(content)])
 
 

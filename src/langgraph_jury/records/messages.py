@@ -53,6 +53,21 @@ def as_messages(
     return [{"role": role, "content": value}] if isinstance(value, str) else value
 
 
+def after_question(
+    question: str | list[Message], output: str | list[Message]
+) -> str | list[Message]:
+    """The response in a chat graph's output, which repeats the conversation that it was given."""
+    if isinstance(output, str):
+        return output
+    asked = [m for m in as_messages(question, "user") if m["role"] != "system"]
+    said = [m for m in output if m["role"] != "system"]
+    if said[: len(asked)] == asked:
+        return said[len(asked) :]
+    # The graph reworded or trimmed the question.
+    users = [place for place, message in enumerate(said, 1) if message["role"] == "user"]
+    return said[max(users, default=0) :]
+
+
 def calls_tools(value: str | list[Message]) -> bool:
     return any("tool_calls" in message for message in as_messages(value))
 
@@ -113,8 +128,8 @@ def readable_text(value: str | list[Message]) -> str:
     if isinstance(value, str):
         return value
     if calls_tools(value):
-        return "\n\n".join(f"{step.title}: {step.text}" for step in steps_of(value))
-    return "\n\n".join(f"{message['role'].capitalize()}: {message['content']}" for message in value)
+        return "\n\n".join(f"[{step.title}]\n{step.text}" for step in steps_of(value))
+    return "\n\n".join(f"[{message['role']}]\n{message['content']}" for message in value)
 
 
 def judged_text(response: str | list[Message]) -> str:

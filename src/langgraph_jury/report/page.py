@@ -9,7 +9,14 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from langgraph_jury.records import Row
+from langgraph_jury.records import Message, Row
+from langgraph_jury.records.messages import (
+    as_messages,
+    calls_tools,
+    holds_thinking,
+    steps_of,
+)
+from langgraph_jury.records.pairs import context_texts
 from langgraph_jury.report import wording
 from langgraph_jury.report.text import printable
 from langgraph_jury.stats.agreement import votes
@@ -19,8 +26,8 @@ from langgraph_jury.stats.systems import Systems, match_of
 
 _SETTINGS_SHOWN = ("method", "mode", "model")
 _PAIR_FIELDS = (
-    *("id", "category", "turn", "model_a", "model_b", "question", "reference", "response_a"),
-    *("response_b", "winner", "status", "margin", "consistent", "explanation", "error"),
+    *("id", "category", "turn", "model_a", "model_b", "reference"),
+    *("winner", "status", "margin", "consistent", "explanation", "error"),
 )
 _REVIEW_FIELDS = (
     *("criterion", "parent", "weight", "layer", "sample", "order", "choice", "score_a"),
@@ -72,6 +79,7 @@ def _pairs(rows: Sequence[Row], labels: Mapping[str, str]) -> list[dict[str, Any
             outcome = f"system:{row[f'model_{final}']}" if match_of(row) else "unranked"
         pairs.append(
             {field: row[field] for field in _PAIR_FIELDS if row[field] is not None}
+            | _texts(row)
             | {
                 "doubt": places[index],
                 "outcome": outcome,
@@ -85,6 +93,24 @@ def _pairs(rows: Sequence[Row], labels: Mapping[str, str]) -> list[dict[str, Any
             }
         )
     return pairs
+
+
+def _texts(row: Row) -> dict[str, Any]:
+    """The question, context and responses, and the sides whose `<think>` text was not judged."""
+    texts: dict[str, Any] = {n: _shown(row[n]) for n in ("question", "response_a", "response_b")}
+    if context := context_texts(row.get("context")):
+        texts["context"] = "\n\n".join(context)
+    if thinking := [side for side in "ab" if holds_thinking(row[f"response_{side}"])]:
+        texts["thinking"] = thinking
+    return texts
+
+
+def _shown(value: str | list[Message]) -> Any:
+    """An agent's messages become numbered steps, as the judge reads them."""
+    if not calls_tools(value):
+        return value
+    steps = steps_of(as_messages(value))
+    return [{"role": step.kind, "title": step.title, "content": step.text} for step in steps]
 
 
 def _short(value: Any) -> Any:

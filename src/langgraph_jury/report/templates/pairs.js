@@ -15,8 +15,8 @@ function element(tag, className, ...children) {
   return node;
 }
 
-function prose(text) {
-  const node = element("div", text ? "text" : "text empty", text || "(empty)");
+function prose(text, kind = "") {
+  const node = element("div", `text ${text ? kind : "empty"}`, text || "(empty)");
   node.dir = "auto";
   return node;
 }
@@ -45,11 +45,12 @@ function chip(pair, side, text = side ? sideName(pair, side) : "Failed") {
 
 function conversation(value) {
   if (!Array.isArray(value)) return [prose(value)];
-  return value.flatMap((m) => [element("small", "role", m.role), prose(m.content)]);
+  return value.flatMap((m) => [element("small", "role", m.title ?? m.role), prose(m.content, m.title && `step ${m.role}`)]);
 }
 
 function response(pair, side) {
   const title = element("h4", "", `Response ${side.toUpperCase()}`, element("bdi", "", pair[`model_${side}`]));
+  if (pair.thinking?.includes(side)) title.append(element("small", "", "Its thinking was not judged."));
   return element("div", `response ${tone(pair, side)}`, title, ...conversation(pair[`response_${side}`]));
 }
 
@@ -94,6 +95,7 @@ function opened(pair) {
   return element(
     "div", "pair",
     ...titled("Question", pair.question),
+    ...titled("Context", pair.context),
     ...titled("Reference", pair.reference),
     element("div", "responses", response(pair, "a"), response(pair, "b")),
     element("h4", "", "The judge's verdict", chip(pair, pair.winner)),
@@ -123,7 +125,7 @@ function listed(pair) {
 }
 
 function searchable(pair) {
-  const fields = ["id", "category", "model_a", "model_b", "question", "reference", "response_a", "response_b", "explanation", "error"];
+  const fields = ["id", "category", "model_a", "model_b", "question", "context", "reference", "response_a", "response_b", "explanation", "error"];
   const reviews = reviewsOf(pair).flatMap((review) => [review.criterion, review.reason, review.error]);
   return [...fields.map((field) => plain(pair[field])), ...reviews].join("\n").toLowerCase();
 }
