@@ -145,6 +145,12 @@ def test_a_ranking_takes_the_place_of_the_win_rate(open_report):
     assert page.inner_text("#shown") == "1 to 25 of 40"
 
 
+def test_the_filters_count_sides_from_the_named_baseline(open_report):
+    page = open_report(rows_with(a=3, b=1, model_a="x", model_b="y"), baseline="y")
+    page.select_option("#outcome", "b")
+    assert page.inner_text("#shown") == "1 to 3 of 3"
+
+
 def test_an_empty_run_has_a_page(open_report):
     page = open_report([])
     assert page.inner_text("h1") == "Inconclusive: no pair has been judged."

@@ -58,7 +58,7 @@ def render_page(
         settings={name: settings[name] for name in _SETTINGS_SHOWN if settings.get(name)},
         rating_axis=_rating_axis(summary["ranking"] or []),
         agreement_axis=_agreement_axis(summary["checking_curve"]),
-        data={"reviewFields": _REVIEW_FIELDS, "pairs": _pairs(rows, labels)},
+        data={"reviewFields": _REVIEW_FIELDS, "pairs": _pairs(rows, labels, summary["baseline"])},
         style=(assets / "page.css").read_text(encoding="utf-8"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -66,8 +66,10 @@ def render_page(
     return printable(html)
 
 
-def _pairs(rows: Sequence[Row], labels: Mapping[str, str]) -> list[dict[str, Any]]:
-    systems = Systems.of(rows)
+def _pairs(
+    rows: Sequence[Row], labels: Mapping[str, str], baseline: str | None
+) -> list[dict[str, Any]]:
+    systems = Systems.of(rows, baseline)
     places = {index: place for place, index in enumerate(by_doubt(rows))}
     pairs = []
     for index, row in enumerate(rows):
