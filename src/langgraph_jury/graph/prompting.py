@@ -1,4 +1,4 @@
-"""Prompt templates, and the fences that keep users' text from passing for anything else."""
+"""Prompt templates, and the tags that set users' text apart from our instructions."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -11,17 +11,17 @@ from langgraph_jury.records import fingerprint
 
 @dataclass(frozen=True)
 class Prompt:
-    """The wording of one step, with `{placeholders}`."""
+    """The template of one step's prompt, with `{placeholders}`."""
 
     text: str
     optional: tuple[str, ...] = ()
-    """The placeholders of `text` that a replacement may leave out."""
+    """The placeholders that a user's own version of this prompt may leave out."""
 
     def fill(self, **values: object) -> str:
         return self.text.format(**values)
 
     def fill_before(self, placeholder: str, **values: object) -> str:
-        """The start of the filled prompt: all that does not depend on `placeholder`."""
+        """The filled prompt up to `placeholder`: the prefix that a server can cache."""
         return self.fill(**values | {placeholder: _CUT}).partition(_CUT)[0]
 
 
@@ -35,7 +35,7 @@ def _placeholders(text: str) -> set[str]:
 def choose_prompts(
     defaults: Mapping[str, Prompt], own: Mapping[str, str] | None
 ) -> dict[str, Prompt]:
-    """The default prompts with the user's laid over them, checked."""
+    """The default prompts, replaced by the user's where given. Checks their placeholders."""
     chosen = dict(defaults)
     if not isinstance(own, Mapping | None):
         raise InputError(f"prompts must map node names to text: {', '.join(defaults)}.")

@@ -1,4 +1,4 @@
-"""The best of N responses."""
+"""Picks the best of N responses by a knockout of pairwise verdicts."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -54,13 +54,13 @@ async def apick_best(
 
 @contextmanager
 def _sharing_criteria() -> Iterator[None]:
-    """Criteria depend on the question alone, so a cache has later rounds reuse the first's."""
+    """Cache model calls, so that the criteria for the question are written only once."""
     with closing(FileCache()) as in_memory, caching_in(run_cache.get() or in_memory):
         yield
 
 
-_STRIKES = 2
-"""A response sits out after so many failed verdicts in a row: it is likely to be their cause."""
+_MAX_FAILURES = 2
+"""A response is dropped after this many failed verdicts in a row, since it likely causes them."""
 
 
 def _knockout(judge: Judge, shared: State, responses: Sequence[Any]) -> Steps[State]:
@@ -72,29 +72,30 @@ def _knockout(judge: Judge, shared: State, responses: Sequence[Any]) -> Steps[St
     for index, response in enumerate(responses):
         pair = shared | {"response_a": response, "response_b": ""}
         validated(PairTexts, pair, f"With responses[{index}] as response_a")
-    strikes: dict[int, int] = {}
+    # By index, for each response that has not lost: its failed verdicts in a row.
+    failures: dict[int, int] = {}
     for index, response in enumerate(responses):
-        if not any(same_response(response, responses[earlier]) for earlier in strikes):
-            strikes[index] = 0
+        if not any(same_response(response, responses[earlier]) for earlier in failures):
+            failures[index] = 0
     verdicts: list[State] = []
     winners = set()
-    while matches := _matches([i for i in strikes if strikes[i] < _STRIKES], verdicts):
+    while matches := _matches([i for i in failures if failures[i] < _MAX_FAILURES], verdicts):
         pairs = [
             shared | {"response_a": responses[a], "response_b": responses[b]} for a, b in matches
         ]
-        for (a, b), output in zip(matches, (yield _all_at_once(judge, pairs)), strict=True):
+        for (a, b), output in zip(matches, (yield _batch(judge, pairs)), strict=True):
             verdict = result_of(judge, output)
             verdicts.append({"index_a": a, "index_b": b, **verdict})
             if verdict["winner"] is None:
-                strikes[a] += 1
-                strikes[b] += 1
+                failures[a] += 1
+                failures[b] += 1
             else:
                 winner, loser = (b, a) if verdict["winner"] == "b" else (a, b)
                 winners.add(winner)
-                strikes[winner] = 0
-                del strikes[loser]
-    unbeaten = [index for index in strikes if index in winners or not verdicts]
-    best = min(unbeaten, key=strikes.__getitem__, default=None)
+                failures[winner] = 0
+                del failures[loser]
+    unbeaten = [index for index in failures if index in winners or not verdicts]
+    best = min(unbeaten, key=failures.__getitem__, default=None)
     errors = [verdict["error"] for verdict in verdicts if verdict["error"]]
     return {
         "index": best,
@@ -105,18 +106,18 @@ def _knockout(judge: Judge, shared: State, responses: Sequence[Any]) -> Steps[St
     }
 
 
-def _matches(standing: list[int], verdicts: list[State]) -> list[tuple[int, int]]:
-    """The next round: neighbours, but never two that have met."""
+def _matches(remaining: list[int], verdicts: list[State]) -> list[tuple[int, int]]:
+    """The next round: pair each response with the next free one that it has not met."""
     met = {(verdict["index_a"], verdict["index_b"]) for verdict in verdicts}
-    matches, free = [], set(standing)
-    for match in combinations(standing, 2):
+    matches, free = [], set(remaining)
+    for match in combinations(remaining, 2):
         if free.issuperset(match) and match not in met:
             matches.append(match)
             free.difference_update(match)
     return matches
 
 
-def _all_at_once(judge: Judge, pairs: list[State]) -> Wait:
+def _batch(judge: Judge, pairs: list[State]) -> Wait:
     return Wait(
         lambda config: judge.batch(pairs, config), lambda config: judge.abatch(pairs, config)
     )

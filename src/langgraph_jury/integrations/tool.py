@@ -21,7 +21,7 @@ class _ToolInput(BaseModel):
 
 
 def as_tool(judge: Judge, *, name: str = "compare_responses") -> BaseTool:
-    """A tool for an agent, which reads a short verdict; the whole one is the message's artifact."""
+    """The agent reads a short verdict; the message's artifact is the full one."""
     require_judge(judge)
 
     def reply(output: State) -> tuple[str, State]:

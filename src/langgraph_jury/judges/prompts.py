@@ -1,7 +1,7 @@
-"""The judges' wording.
+"""The judges' default prompts. Run folders identify them by their text.
 
-What all reviews of a pair share comes first and what differs comes last, so that a server reads
-the pair once. The form of the reply is not here: each step adds it, whatever the wording.
+The pair comes first and the criterion last, so that a server caches the pair across its reviews.
+Each step appends its own instructions on the reply's format, to users' prompts too.
 """
 
 from langgraph_jury.graph.prompting import Prompt
@@ -37,7 +37,7 @@ already, give an empty list."""
 
 SOLVE = PAIR + "Criterion: {criterion}"
 
-# It starts as SOLVE does, so that a server has read the response already.
+# Starts like SOLVE, to reuse the prefix that the server has cached.
 ALONE = PAIR.partition("{response_b}")[0] + "Does this response do what was asked?"
 
 MERGE = (

@@ -13,14 +13,16 @@ from pydantic import Field
 
 
 def _fenced(tag: str, prompt: str) -> str | None:
+    """The text inside a tag of the prompt, which may have a suffix."""
     found = re.search(rf"<({tag}(?:_[0-9a-f]+)?)>\n(.*?)\n</\1>", prompt, re.DOTALL)
     return found[2] if found else None
 
 
 class FakeJudgeModel(BaseChatModel):
-    """Answers by what it is asked, so it suits every graph, mode and order of calls.
+    """Works out from each prompt what reply it needs, so it suits every graph and mode.
 
     Asked to compare, it prefers the response that `quality` rates higher: by default the longer.
+    `quality` gets the response as the prompt shows it, so for an agent its numbered steps.
     """
 
     quality: Callable[[str], float] = len
@@ -42,10 +44,10 @@ class FakeJudgeModel(BaseChatModel):
     ) -> ChatResult:
         prompt = str(messages[-1].text)
         self.prompts.append(prompt)
-        about: dict[str, Any] = {"finish_reason": "stop"}
+        metadata: dict[str, Any] = {"finish_reason": "stop"}
         if options.get("logprobs"):
             listed = self._first_tokens(prompt)
-            text, about["logprobs"] = (
+            text, metadata["logprobs"] = (
                 listed[0]["token"],
                 {"content": [listed[0] | {"top_logprobs": listed}]},
             )
@@ -53,7 +55,7 @@ class FakeJudgeModel(BaseChatModel):
             text = self._reply(prompt)
         read, written = len(prompt.split()), len(str(text).split())
         usage = {"input_tokens": read, "output_tokens": written, "total_tokens": read + written}
-        message = AIMessage(str(text), response_metadata=about, usage_metadata=usage)
+        message = AIMessage(str(text), response_metadata=metadata, usage_metadata=usage)
         return ChatResult(generations=[ChatGeneration(message=message)])
 
     def _first_tokens(self, prompt: str) -> list[dict[str, Any]]:
@@ -61,12 +63,13 @@ class FakeJudgeModel(BaseChatModel):
             rating = math.asinh(self.quality(_fenced("response_a", prompt) or ""))
             chances = {"Yes": 1 / (1 + math.exp(-rating)), "No": 1 / (1 + math.exp(rating))}
         else:
-            lean = 0.4 * self._preference(prompt)
-            chances = {"A": 0.5 + lean, "B": 0.5 - lean}
+            lead = 0.4 * self._preference(prompt)
+            chances = {"A": 0.5 + lead, "B": 0.5 - lead}
         likeliest_first = sorted(chances, key=lambda token: -chances[token])
         return [{"token": token, "logprob": math.log(chances[token])} for token in likeliest_first]
 
     def _preference(self, prompt: str) -> int:
+        """1 for the response shown first, -1 for the second, 0 for a tie."""
         first, second = (self.quality(_fenced(f"response_{side}", prompt) or "") for side in "ab")
         return (first > second) - (first < second)
 

@@ -1,4 +1,4 @@
-"""The hash behind ids and cache keys."""
+"""The hash used for ids and cache keys."""
 
 import hashlib
 import json

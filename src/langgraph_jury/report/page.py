@@ -1,4 +1,4 @@
-"""The HTML page: one file that needs no network."""
+"""Renders a run's report as one HTML file that needs no network."""
 
 import base64
 import hashlib
@@ -74,7 +74,7 @@ def _pairs(
     pairs = []
     for index, row in enumerate(rows):
         final = labels.get(row["id"], row["winner"])
-        # Sides as the summary counts them, so that a filter finds as many pairs as it reports.
+        # Swap sides where the summary does, so that the filters agree with its counts.
         sides = {"a": "b", "b": "a"} if systems.swapped[index] else {}
         outcome = sides.get(final, final) or "failed"
         if systems.ranked and final in ("a", "b"):
@@ -120,7 +120,7 @@ def _short(value: Any) -> Any:
 
 
 def _rating_axis(ranking: list[dict[str, Any]]) -> list[int]:
-    """Five round ticks about the average rating that hold every interval."""
+    """Five round ticks, centred on the average rating, that span every interval."""
     reach = max((abs(end - 1000) for entry in ranking for end in entry["interval"]), default=1)
     step = 25 * math.ceil(reach / 50)
     return [1000 + step * place for place in range(-2, 3)]

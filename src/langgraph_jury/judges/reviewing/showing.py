@@ -1,4 +1,4 @@
-"""A pair as a model sees it: fenced, in one order, with the first response called A."""
+"""Writes a pair into a prompt, where the response shown first is always called A."""
 
 import re
 from collections.abc import Iterable
@@ -91,6 +91,7 @@ def show_questions(pair: PairData) -> str:
 
 
 _NOUN = r"(?:response|answer|assistant|reply)"
+# The ways a reason names a response: "Response A", "response_b", "the first answer", a lone "B".
 _NAME = re.compile(
     r"(?i:\b(?:response|answer|assistant)s?)[ _]?(?P<letter>[AB])(?![A-Za-z0-9])"
     r"|(?i:\bresponse)[ _](?P<small>b|(?<=_)a)\b"
@@ -98,6 +99,7 @@ _NAME = re.compile(
     r"|(?<=第)(?P<numeral>[一二])(?=个?(?:回答|回复|答案))"
     r"|(?<![A-Za-z0-9_/-])(?P<bare>[AB])(?![A-Za-z0-9_/+-])"
 )
+# What follows an opening "A" when it is a name ("A is", "A explains") and not the article.
 _AFTER_A_NAME = re.compile(
     r" (?:is|was|has|had|does|did|and|or|but|also|only|just|on|in|with)\b"
     r"| (?:\w+ly )?\w+[^\Wsu]s\b"
@@ -108,7 +110,7 @@ _OTHER |= {second: first for first, second in _OTHER.items()}
 
 
 def swap_names(reason: str, judged: Iterable[str]) -> str:
-    """Reword a reason written in the order "ba", so that A and B mean the caller's.
+    """Swap A and B in a reason written with B shown first, to match the user's names.
 
     A lone letter is left where it is the article, or part of a phrase from the judged texts,
     such as "vitamin A".
