@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from langgraph_jury.errors import InputError
@@ -144,7 +146,7 @@ def test_people_who_differ_are_outvoted_or_tie():
     ("content", "message"),
     [
         ("id,label\np0,a\np1,maybe\n", "row 3, field 'label': 'maybe' is not a label"),
-        ("id,label\np0,1\n", "Write a, b or tie"),
+        ("id,label\np0,0\n", "Write a, b or tie"),
         ("id,verdict\np0,a\n", "Its columns are: id, verdict"),
         ("id,label\n,a\n", "a label without an id"),
         ("id,label\nelsewhere,a\n", "none of its rows"),
@@ -154,3 +156,69 @@ def test_labels_that_cannot_be_used_are_refused_with_the_remedy(tmp_path, conten
     (tmp_path / "labels.csv").write_text(content)
     with pytest.raises(InputError, match=message):
         summarize(rows_with(a=2), labels=tmp_path / "labels.csv")
+
+
+@pytest.mark.parametrize("all_rows_were_drawn", [False, True])
+def test_labels_only_where_the_judge_was_wrong_are_corrections(tmp_path, all_rows_were_drawn):
+    run = write_run(tmp_path / "run", rows_with(a=2, b=38))
+    if all_rows_were_drawn:
+        write_review_sheet(run, tmp_path / "sheet.csv", random=40)
+    summary = summarize(run, labels={"p0": "b", "p1": "b", "p2": "a"}, gate="better")
+    assert (summary["wins_b"], summary["gate"]["passed"]) == (39, True)
+    assert (summary["agreement"], summary["kappa"], summary["correction"]) == (None, None, None)
+    assert warned(summary, "taken as corrections")
+
+
+def test_twenty_corrections_need_a_random_sample_before_a_gate_passes(run):
+    corrections = [{"id": f"p{n}", "label": "a"} for n in range(0, 200, 10)]
+    table = save(run.parent / "corrections.csv", corrections)
+    assert "0 of 20 labels" in summarize(run, labels=table, gate="no-regression")["gate"]["reason"]
+    both = [table, labelled(run, random=20)]
+    assert summarize(run, labels=both, gate="no-regression")["gate"]["passed"]
+
+
+def test_errors_on_doubtful_rows_stop_a_gate_only_if_the_judge_was_as_sure_of_the_rest(run):
+    assert summarize(run, labels=labelled(run, top=60), gate="no-regression")["gate"]["passed"]
+    sure = write_run(run.parent / "sure", rows_with(b=200))
+    sheet = fill(labelled(sure, "sure.csv", top=25), lambda _: "a")
+    assert "0 of 25 labels" in summarize(sure, labels=sheet, gate="better")["gate"]["reason"]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        {"question": "Question 1"},
+        {"prompt": "Question 0", "answer_a": "first 0", "answer_b": "a newer answer"},
+        {"response_a": "other 0", "response_b": "first 0"},
+    ],
+)
+def test_a_table_with_this_runs_ids_and_other_texts_is_refused(tmp_path, texts):
+    table = save(tmp_path / "labels.csv", [{"id": "p0", "label": "b"} | texts])
+    with pytest.raises(InputError, match="labels of another run"):
+        summarize(rows_with(a=1), labels=table)
+
+
+def test_a_label_on_other_texts_is_left_out_where_the_rest_match(tmp_path):
+    lines = [{"id": f"p{n}", "response_b": "other 0", "label": "b"} for n in range(2)]
+    summary = summarize(rows_with(a=2), labels=save(tmp_path / "labels.csv", lines))
+    assert summary["wins_b"] == 1
+    assert warned(summary, "have been edited: 1 ('p1')")
+
+
+CHAT = [{"role": "assistant", "content": "Café\nis open."}]
+
+
+@pytest.mark.parametrize(
+    ("text", "cell"),
+    [
+        ("=1+1\n", "'=1+1"),
+        ("two\nlines", "two\r\nlines "),
+        (CHAT, json.dumps(CHAT)),
+        (CHAT, repr(CHAT)),
+        (CHAT, "Assistant: Café\nis open."),
+        ("text", ""),
+    ],
+)
+def test_the_runs_own_texts_match_however_they_were_saved(tmp_path, text, cell):
+    table = save(tmp_path / "labels.csv", [{"id": "p0", "response_b": cell, "label": "b"}])
+    assert summarize(rows_with(a=1, response_b=text), labels=table)["wins_b"] == 1

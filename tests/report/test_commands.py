@@ -99,3 +99,44 @@ def test_the_commands_import_nothing_heavy_until_they_run():
         [sys.executable, "-c", code], capture_output=True, check=True, text=True
     )
     assert not {"numpy", "scipy", "sklearn", "jinja2", "pydantic"} & set(loaded.stdout.split())
+
+
+def test_the_baseline_is_named_on_the_command_line(command, tmp_path):
+    rows = rows_with(b=15, model_a="x", model_b="y")
+    run = write_run(tmp_path, rows + rows_with(a=15, start=15, model_a="y", model_b="x"))
+    status, _, err = command("report", run, "--gate", "no-regression")
+    assert (status, "--baseline" in err) == (2, True)
+    statuses = [command("report", run, "--gate", "no-regression", "--baseline", n)[0] for n in "xy"]
+    assert statuses == [0, 1]
+
+
+def test_the_terminal_and_the_page_say_what_the_run_left_out(command, tmp_path):
+    coverage = {"pairs": 200, "questions": 201, "unanswered": 1, "limit": 20}
+    run = write_run(tmp_path, rows_with(b=20), coverage=coverage)
+    for text in (command("report", run)[1], (run / "report.html").read_text("utf-8")):
+        assert "the first 20 of 200" in text
+        assert "1 of 201 questions went unanswered" in text
+
+
+@pytest.mark.parametrize(("last", "total", "words"), [(0.5, 1.5, "$1.50"), (None, None, "unknown")])
+def test_the_judges_usage_is_summed_and_an_unknown_cost_is_not_zero(last, total, words):
+    def usage(cost):
+        used = {"calls": 2, "input_tokens": 100, "cost": cost}
+        return used | {"by_model": {"m": used}}
+
+    rows = [row(0, "b", usage=usage(1)), row(1, None, usage=usage(last))]
+    summed = summarize(rows)["usage"]
+    assert (summed["calls"], summed["cost"], summed["by_model"]["m"]["cost"]) == (4, total, total)
+    assert f"4 calls, 200 tokens in and 0 out; cost {words}" in shown(short_summary(iter(rows)))
+
+
+def test_a_models_labels_are_not_called_human(command, tmp_path):
+    rows = rows_with(b=3, label="b", metadata={"label_model": "gpt4"})
+    for text in (command("report", write_run(tmp_path, rows))[1], shown(short_summary(rows))):
+        assert "model-labelled: gpt4" in text
+        assert "human" not in text
+
+
+def test_thinking_that_was_left_out_is_warned_of():
+    rows = [row(0, "b", response_b="<think>Hm.</think>Yes."), row(1, "b")]
+    assert "thinking in 1 of 2 pairs" in shown(short_summary(rows))

@@ -151,3 +151,12 @@ def test_systems_that_never_met_are_not_ranked_against_each_other():
 def test_a_gate_on_three_systems_is_a_usage_error():
     with pytest.raises(InputError, match="two systems, and this run has 3"):
         summarize(THREE, gate="better")
+
+
+def test_length_is_measured_on_a_trajectory_that_ends_without_text():
+    def calls(city):
+        call = {"name": "weather", "args": {"city": city}, "id": "1"}
+        return [{"role": "assistant", "content": "", "tool_calls": [call]}]
+
+    rows = rows_with(b=2, response_a=calls("Rome"), response_b=calls("Reykjavik"), label="a")
+    assert summarize(rows)["length_bias"] == 1

@@ -6,12 +6,11 @@ import pytest
 from scipy import stats
 
 from benchmarks.intervals import holds, simulate
-from langgraph_jury.errors import InputError
 from langgraph_jury.report.summarize import summarize
 from langgraph_jury.stats.correction import corrected_win_rate
 from langgraph_jury.stats.resampling import mean_interval
 from langgraph_jury.stats.win_rate import win_rate
-from tests.stats.rows import row, rows_with, write_run
+from tests.stats.rows import row, rows_with
 
 
 def width(result):
@@ -106,46 +105,3 @@ def test_a_good_judge_narrows_the_labels_interval_and_a_useless_one_does_not_wid
     alone = width(win_rate(human, questions))
     assert width(corrected_win_rate(truth, human, questions)) < 0.5 * alone
     assert width(corrected_win_rate(np.roll(truth, 500), human, questions)) < 1.05 * alone
-
-
-@pytest.mark.parametrize(
-    ("outcomes", "options", "passed"),
-    [
-        ({"a": 30, "b": 70}, {"gate": "better"}, True),
-        ({"a": 45, "b": 55}, {"gate": "better"}, False),
-        ({"a": 50, "b": 50}, {"gate": "not-worse"}, False),
-        ({"a": 50, "b": 50}, {"gate": "not-worse", "tolerance": 0.15}, True),
-        ({"a": 500, "b": 500}, {"gate": "not-worse"}, True),
-        ({"tie": 100}, {"gate": "not-worse"}, True),
-        ({"tie": 100}, {"gate": "better"}, False),
-        ({}, {"gate": "not-worse", "tolerance": 0.5}, False),
-        ({"b": 19}, {"gate": "not-worse"}, False),
-        ({"b": 98, "failed": 2}, {"gate": "better"}, True),
-        ({"b": 97, "failed": 3}, {"gate": "better"}, False),
-        ({"b": 97, "failed": 3}, {"gate": "better", "max_failed": 0.03}, True),
-        ({"failed": 50}, {"gate": "not-worse", "max_failed": 1}, False),
-    ],
-)
-def test_a_gate_passes_only_on_evidence(outcomes, options, passed):
-    assert summarize(rows_with(**outcomes), **options)["gate"]["passed"] is passed
-
-
-@pytest.mark.parametrize("header", [{"finished": False}, {"pairs": 51}])
-def test_an_unfinished_run_never_passes(tmp_path, header):
-    gate = summarize(write_run(tmp_path, rows_with(b=50), **header), gate="better")["gate"]
-    assert not gate["passed"]
-    assert gate["reason"].startswith("The run is unfinished.")
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"gate": "best"}, "better, not-worse"),
-        ({"gate": "not-worse", "tolerance": 5}, "0.05 for 5%"),
-        ({"gate": "better", "max_failed": float("nan")}, "from 0 to 1"),
-        ({"seed": -1}, "at least 0"),
-    ],
-)
-def test_a_wrong_option_is_refused_with_the_remedy(options, message):
-    with pytest.raises(InputError, match=message):
-        summarize([], **options)

@@ -6,9 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from langgraph_jury.errors import InputError
+from langgraph_jury.files.labels import votes_in
 from langgraph_jury.files.tables import FilePath
 from langgraph_jury.labelling.draws import Draw
-from langgraph_jury.labelling.sheet import SheetLine, read_sheet, row_key, votes_in
+from langgraph_jury.labelling.label_file import LabelLine, read_label_file
+from langgraph_jury.labelling.sheet import row_key
 from langgraph_jury.records import Row
 from langgraph_jury.stats.agreement import majority
 from langgraph_jury.stats.labels import Checked
@@ -16,27 +18,31 @@ from langgraph_jury.stats.labels import Checked
 Labels = FilePath | Sequence[FilePath] | Mapping[Any, str | list[str] | None]
 
 MAX_NEW_ROWS = 0.05
-"""The share of a run's rows that may be newer than a sample which is still to stand for them."""
+"""A random sample is out of date once more than this share of the rows is newer than it."""
 
 
 def checked_by_people(
     rows: Sequence[Row], labels: Labels, draws: Sequence[Draw], encoding: str = "utf-8"
 ) -> Checked:
     """Read the labels: a file, several files, or a mapping from id to label."""
-    ids = {row_key(row): row["id"] for row in rows}
+    by_key = {row_key(row): row for row in rows}
+    ids = {key: row["id"] for key, row in by_key.items()}
     warnings: list[str] = []
     votes: dict[str, list[str]] = defaultdict(list)
     sample: set[str] = set()
     outdated = False
     for name, lines in _sources(labels, encoding, warnings):
-        listed = _match(name, lines, ids, draws, warnings)
+        listed = _match(name, lines, by_key, draws, warnings)
         labelled = {key for key, cast in listed.items() if cast}
         for key in labelled:
             votes[key] += listed[key]
         drawn: set[str] = set()
-        answered = _answered_draws(draws, set(listed), labelled, set(ids))
-        new_rows = [len(ids.keys() - set(draw.drawn_from)) for draw in answered]
-        for draw, new in zip(answered, new_rows, strict=True):
+        matching = _matching_draws(draws, set(listed), labelled, set(ids))
+        if labelled and all(majority(listed[key]) != by_key[key]["winner"] for key in labelled):
+            # These may be corrections that happen to lie in a sample. Only a whole one is fair.
+            matching = [draw for draw in matching if draw.random.keys() & ids.keys() <= labelled]
+        new_rows = [len(ids.keys() - set(draw.drawn_from)) for draw in matching]
+        for draw, new in zip(matching, new_rows, strict=True):
             if new <= MAX_NEW_ROWS * len(ids):
                 drawn |= draw.random.keys() & ids.keys()
         if fewest := min(new_rows, default=0):
@@ -50,11 +56,13 @@ def checked_by_people(
         sample |= drawn & labelled
 
     if disputed := sum(len(set(cast)) > 1 for cast in votes.values()):
-        warnings.append(f"Rows with labels that differ take the commonest, or a tie: {disputed:,}.")
+        warnings.append(
+            f"Pairs with labels that differ take the commonest, or a tie: {disputed:,}."
+        )
     if votes and not sample and not outdated and len(votes) < len(ids):
         warnings.append(
-            "The labels are final on their rows, but correct no others, since they are not of a "
-            "random sample. Draw one with `review --random`."
+            "The labels are final on their own pairs. To correct the judge on the other pairs too, "
+            "label a `review --random` sheet."
         )
     return Checked(
         labels={ids[key]: majority(cast) for key, cast in votes.items()},
@@ -67,44 +75,52 @@ def checked_by_people(
 
 def _sources(
     labels: Labels, encoding: str, warnings: list[str]
-) -> Iterator[tuple[str, list[SheetLine]]]:
+) -> Iterator[tuple[str, list[LabelLine]]]:
     if isinstance(labels, Mapping):
         cast = {str(name): votes_in(label, f"labels[{name!r}]") for name, label in labels.items()}
-        yield "labels", [SheetLine(name, "", votes) for name, votes in cast.items()]
+        yield "labels", [LabelLine(name, "", votes) for name, votes in cast.items()]
         return
     paths = [labels] if isinstance(labels, str | os.PathLike) else labels
     for path in paths:
         if not isinstance(path, str | os.PathLike):
             raise InputError("Give labels as a file, a list of files, or a dict from id to label.")
-        lines, notes = read_sheet(path, encoding)
+        lines, notes = read_label_file(path, encoding)
         warnings += notes
-        # The name alone, since these messages end up on a page that is passed on.
+        # Not the whole path: warnings go into report.html, which people share.
         yield os.fspath(path).replace(os.sep, "/").rpartition("/")[2], lines
 
 
 def _match(
     name: str,
-    lines: Sequence[SheetLine],
-    ids: Mapping[str, str],
+    lines: Sequence[LabelLine],
+    rows: Mapping[str, Row],
     draws: Sequence[Draw],
     warnings: list[str],
 ) -> dict[str, list[str]]:
     """The votes on each row that the file lists, by key."""
-    keys = {row_id: key for key, row_id in ids.items()}
+    keys = {row["id"]: key for key, row in rows.items()}
     # Without a key, an id that was on a sheet means the texts that the latest such sheet showed.
     keys |= {row_id: key for draw in draws for key, row_id in (draw.doubtful | draw.random).items()}
     listed: dict[str, list[str]] = defaultdict(list)
-    lost = []
+    lost, other_texts = [], 0
     for line in lines:
         spellings = (line.id, line.id.strip(), line.id.removeprefix("'"))
         by_id = next((keys[each] for each in spellings if each in keys), None)
-        key = line.key if line.key.startswith("row-") else by_id
-        if key is not None and key in ids:
+        # A key is a hash of the texts. An id is not, and two runs may well use the same ones.
+        keyed = line.key.startswith("row-")
+        key = line.key if keyed else by_id
+        if key in rows and (keyed or line.shows(rows[key])):
             listed[key] += line.votes
         elif line.votes:
             lost.append(line.id or line.key)
+            other_texts += key in rows
 
     examples = ", ".join(map(repr, lost[:3])) + (", ..." if lost[3:] else "")
+    if other_texts and not any(listed.values()):
+        raise InputError(
+            f"{name}: its ids are in this run, but its texts differ from the run's ({examples}), "
+            "so these are labels of another run. Write a sheet for this one with `review`."
+        )
     if lost and not listed:
         raise InputError(
             f"{name}: none of its rows ({examples}) is in this run as it is now. Give the sheet "
@@ -120,10 +136,13 @@ def _match(
     return listed
 
 
-def _answered_draws(
+def _matching_draws(
     draws: Sequence[Draw], listed: set[str], labelled: set[str], present: set[str]
 ) -> list[Draw]:
-    """The random draws that a file answers. A few rows in common by chance are not an answer."""
+    """The random draws whose sheet this file is, whole or with some rows deleted.
+
+    A file that merely shares some rows with a draw is not a random sample.
+    """
     whole, in_part = [], []
     for draw in draws:
         drawn = draw.random.keys() & present
@@ -137,7 +156,7 @@ def _answered_draws(
 
 
 def _newer_rows(name: str, new: int, total: int, *, used: bool) -> str:
-    effect = "is still used" if used else "no longer stands for the run and corrects nothing"
+    effect = "is still used" if used else "is out of date, and corrects nothing"
     return (
         f"{name}: {new:,} of {total:,} rows were added or edited after its random sample was "
         f"drawn. The sample {effect}. Run `review` again for one that covers them."

@@ -1,6 +1,6 @@
 """The summary in the terminal."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rich import box
@@ -8,13 +8,15 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from langgraph_jury.records import Row
+from langgraph_jury.records import Row, Usage
 from langgraph_jury.records.coverage import Coverage, coverage_of
 from langgraph_jury.report import wording
 from langgraph_jury.report.text import printable
 from langgraph_jury.report.wording import percent, span
 from langgraph_jury.stats.agreement import agreement, label_models, votes
-from langgraph_jury.stats.summary import RunFacts, Summary, overview
+from langgraph_jury.stats.labels import Checked
+from langgraph_jury.stats.questions import question_numbers
+from langgraph_jury.stats.summary import RunFacts, Summary, overview, without_texts
 
 
 def short_summary(
@@ -25,16 +27,15 @@ def short_summary(
     seed: int = 0,
 ) -> RenderableType:
     """The decision, its figures and any warnings: the few lines that end a run."""
-    labelled: list[Row] = []
-
-    def noting_labels() -> Iterator[Row]:
-        for row in rows:
-            if row["winner"] and votes(row):
-                labelled.append({name: row.get(name) for name in ("winner", "label", "metadata")})
-            yield row
-
+    brief, labelled, usage = [], [], Usage()
+    for row in rows:
+        brief.append(without_texts(row))
+        usage += Usage(**row.get("usage", {}))
+        if row["winner"] and votes(row):
+            labelled.append({name: row.get(name) for name in ("winner", "label", "metadata")})
     facts = RunFacts(coverage=coverage or coverage_of(rows), baseline=baseline)
-    summary = overview(noting_labels(), run=facts, seed=seed)
+    summary = overview(brief, question_numbers(brief), Checked(), facts, seed)
+    summary["usage"] = usage.model_dump()
     parts = _opening(summary)
     if labelled:
         of = wording.votes_by(sum(len(votes(row)) for row in labelled), label_models(labelled))

@@ -1,6 +1,6 @@
 """From rows to the summary that `report --json` prints."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -40,20 +40,11 @@ class RunFacts:
     judge_model: str | None = None
 
 
-def overview(
-    rows: Iterable[Row], checked: Checked | None = None, run: RunFacts | None = None, seed: int = 0
-) -> Summary:
-    """The counts, the decision or ranking, and all that a gate needs. It keeps no row's texts."""
-    brief, usage = _without_texts(rows)
-    return _overview(
-        brief, usage, question_numbers(brief), checked or Checked(), run or RunFacts(), seed
-    )
-
-
 def full_summary(rows: Sequence[Row], checked: Checked, run: RunFacts, seed: int = 0) -> Summary:
     """The overview, the breakdowns, and the judge measured against any labels."""
     questions = question_numbers(rows)
-    summary = _overview(*_without_texts(rows), questions, checked, run, seed)
+    summary = overview(list(map(without_texts, rows)), questions, checked, run, seed)
+    summary["usage"] = sum((Usage(**row["usage"]) for row in rows), Usage()).model_dump()
     summary |= {"length_controlled": None, "by_category": [], "by_turn": [], "by_criterion": []}
     summary["rare_criteria"] = 0
     if summary["ranking"] is None:
@@ -78,32 +69,21 @@ def full_summary(rows: Sequence[Row], checked: Checked, run: RunFacts, seed: int
     return summary
 
 
-def _without_texts(rows: Iterable[Row]) -> tuple[list[Row], Usage]:
-    """Small stand-ins for the rows, which keep only what is equal to what, and the total usage."""
-    brief, usage = [], Usage()
-    for row in rows:
-        a, b = row.get("response_a", ""), row.get("response_b", "")
-        usage += Usage(**row.get("usage", {}))
-        brief.append(
-            {name: row.get(name) for name in _KEPT}
-            | {
-                "question": fingerprint(question_key(row["question"])),
-                "response_a": "a",
-                "response_b": "a" if same_response(a, b) else "b",
-                "thinking": holds_thinking(a) or holds_thinking(b),
-            }
-        )
-    return brief, usage
+def without_texts(row: Row) -> Row:
+    """What `overview` needs of a row: little enough to keep for every pair of a large run."""
+    a, b = row.get("response_a", ""), row.get("response_b", "")
+    return {name: row.get(name) for name in _KEPT} | {
+        "question": fingerprint(question_key(row["question"])),
+        "response_a": "a",
+        "response_b": "a" if same_response(a, b) else "b",
+        "thinking": holds_thinking(a) or holds_thinking(b),
+    }
 
 
-def _overview(
-    rows: Sequence[Row],
-    usage: Usage,
-    questions: Numbers,
-    checked: Checked,
-    run: RunFacts,
-    seed: int,
+def overview(
+    rows: Sequence[Row], questions: Numbers, checked: Checked, run: RunFacts, seed: int = 0
 ) -> Summary:
+    """The counts, the decision or ranking, and all that a gate needs, from `without_texts` rows."""
     systems = Systems.of(rows, run.baseline)
     scores = systems.scores(checked.outcomes(rows))
     unchecked = [row for row in rows if row["id"] not in checked.labels]
@@ -124,7 +104,6 @@ def _overview(
         "correction": None,
         "sample_outdated": checked.sample_outdated,
         "ranking": None,
-        "usage": usage.model_dump(),
     }
     if systems.ranked:
         summary |= dict.fromkeys((*_RATE, "detectable_loss"))
