@@ -1,6 +1,6 @@
 """How often each gate rule passes what it should not, and fails what it should pass.
 
-    python benchmarks/gate.py [--trials 2000] [PART...]
+    python benchmarks/gate.py [--trials 1000] [PART...]
 
 The parts are rules and sensitivity. The verdicts are simulated; the summary and gate are real.
 """
@@ -22,7 +22,7 @@ WORSE, EQUAL = 0.3, 0.5
 
 @dataclass(frozen=True)
 class Judge:
-    """A simulated judge, which reads each pair in both orders. Orders that disagree give a tie."""
+    """A simulated judge, which reads each pair in both orders."""
 
     errs: float = 0.1
     """The chance that one reading picks the worse response."""
@@ -30,12 +30,15 @@ class Judge:
     """The share of pairs on which it picks whichever response is shown first."""
     fails: float = 0.0
     """The share of B's losses on which it fails, which is the worst place for failures."""
+    ties: bool = True
+    """Whether orders that disagree give a tie. If not, as with probabilities, a coin decides."""
 
 
 JUDGES = {
     "Sound": Judge(),
     "Follows position on 25%": Judge(follows_position=0.25),
     "Follows position on 80%": Judge(follows_position=0.8),
+    "The same, with no ties": Judge(follows_position=0.8, ties=False),
     "Fails on 1% of B's losses": Judge(fails=0.01),
     "Fails on 30% of B's losses": Judge(fails=0.3),
 }
@@ -48,12 +51,15 @@ def judged(random, pairs, rate, judge):
     first, second = b_is_better ^ (random.random((2, count)) < judge.errs)
     consistent = (first == second) & (random.random(count) >= judge.follows_position)
     failed = ~b_is_better & (random.random(count) < judge.fails)
-    winners = np.where(consistent, np.where(first, "b", "a"), "tie").tolist()
+    otherwise = "tie" if judge.ties else random.choice(["a", "b"], count)
+    winners = np.where(consistent, np.where(first, "b", "a"), otherwise).tolist()
     return [
         pair | {"status": "failed"}
         if fails
-        else pair | {"status": "ok", "winner": winner, "consistent": winner != "tie"}
-        for pair, winner, fails in zip(pairs, winners, failed, strict=True)
+        else pair | {"status": "ok", "winner": winner, "consistent": agree}
+        for pair, winner, agree, fails in zip(
+            pairs, winners, consistent.tolist(), failed, strict=True
+        )
     ]
 
 
@@ -112,7 +118,7 @@ PARTS = {"rules": rules, "sensitivity": sensitivity}
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
-    parser.add_argument("--trials", type=int, default=2000)
+    parser.add_argument("--trials", type=int, default=1000)
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - PARTS.keys():
         parser.error(f"no such part: {', '.join(unknown)}. The parts are: {', '.join(PARTS)}.")

@@ -207,6 +207,11 @@ def test_over_half_of_the_differing_pairs_may_not_tie_by_order(order_ties, passe
     assert gate(rows, "no-regression")["passed"] is passed
 
 
+@pytest.mark.parametrize(("a", "b", "passed"), [(30, 30, False), (5, 55, True)])
+def test_a_judge_that_the_order_sways_can_show_a_win_but_not_equality(a, b, passed):
+    assert gate(rows_with(a=a, b=b, consistent=False), "no-regression")["passed"] is passed
+
+
 def test_an_unchanged_system_passes_no_regression():
     assert gate(rows_with(tie=20, response_a="x", response_b="x"), "no-regression")["passed"]
 

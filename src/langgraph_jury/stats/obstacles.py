@@ -69,13 +69,20 @@ def too_few_questions(summary: Summary, max_failed: float) -> str | None:
 
 
 def judge_follows_position(summary: Summary, max_failed: float) -> str | None:
-    ties, pairs = summary["order_ties"]["ties"], summary["order_ties"]["pairs"]
-    if ties <= pairs / 2:
+    pairs, disagree, ties = (summary["orders"][key] for key in ("pairs", "disagree", "ties"))
+    of = f"of {pairs:,} pairs with different responses"
+    if ties > pairs / 2:
+        finding = f"{ties:,} {of} tie because the two orders of reading disagree"
+    # Averaged probabilities seldom tie exactly: there, following position gives random winners.
+    elif (
+        disagree > pairs / 2 and summary["decision"] == "inconclusive" and not summary["correction"]
+    ):
+        finding = f"the two orders of reading disagree on {disagree:,} {of}, and neither side leads"
+    else:
         return None
     return (
-        f"The judge follows position: {ties:,} of {pairs:,} pairs with different responses tie "
-        "because the two orders of reading disagree. Such ties do not show that the systems are "
-        "equal. Use a stronger judge."
+        f"The judge follows position: {finding}. That does not show that the systems are equal. "
+        "Use a stronger judge."
     )
 
 

@@ -99,7 +99,7 @@ def overview(
         "partial_unchecked": sum(row["status"] == "partial" for row in unchecked),
         "checked": len(rows) - len(unchecked),
         "position_bias": position_bias(rows),
-        "order_ties": _order_ties(rows, checked),
+        "orders": _order_effects(rows, checked),
         "decisive_labels": decisive_labels(rows, checked),
         "correction": None,
         "sample_outdated": checked.sample_outdated,
@@ -114,14 +114,12 @@ def overview(
     return summary
 
 
-def _order_ties(rows: Sequence[Row], checked: Checked) -> dict[str, int]:
-    """Of the judged pairs with different responses, how many tie because the orders disagree."""
-    tied = [
-        row["winner"] == "tie" and row["consistent"] is False and row["id"] not in checked.labels
-        for row in rows
-        if row["winner"] and row["response_a"] != row["response_b"]
-    ]
-    return {"pairs": len(tied), "ties": sum(tied)}
+def _order_effects(rows: Sequence[Row], checked: Checked) -> dict[str, int]:
+    """Of the judged pairs with different responses: where the orders disagree, and so tie."""
+    pairs = [row for row in rows if row["winner"] and row["response_a"] != row["response_b"]]
+    split = [row for row in pairs if row["consistent"] is False and row["id"] not in checked.labels]
+    ties = sum(row["winner"] == "tie" for row in split)
+    return {"pairs": len(pairs), "disagree": len(split), "ties": ties}
 
 
 def _ranking(
