@@ -23,7 +23,7 @@ class Draw(BaseModel):
     """One sheet that `review` wrote: a line of `draws.jsonl`."""
 
     sheet: str
-    sha256: str = Field(description="Of the sheet as it was written, to tell that it is untouched.")
+    sha256: str = Field(description="Of the sheet as it was written, to detect edits.")
     seed: int
     doubtful: dict[str, str] = Field(description="The ids of the least certain rows, by key.")
     random: dict[str, str] = Field(description="The ids of the rows drawn at random, by key.")
@@ -32,7 +32,7 @@ class Draw(BaseModel):
 
 @dataclass(frozen=True)
 class SheetSize:
-    """How many rows a sheet has. A row can be both doubtful and drawn, and is then there once."""
+    """How many rows a sheet has. A row that is both doubtful and drawn appears once."""
 
     rows: int
     doubtful: int
@@ -67,15 +67,15 @@ def write_review_sheet(
         raise InputError(f"{stored.folder} holds no judged pairs. Run `judge` first.")
     if random and not stored.finished:
         raise InputError(
-            f"{stored.folder} is unfinished, so a sample would not stand for all its pairs. "
+            f"{stored.folder} is unfinished, so a sample would not represent all its pairs. "
             "Finish it with the same `judge` command, or ask for --top alone."
         )
     keys = [row_key(row) for row in stored.rows]
     rows = dict(zip(keys, stored.rows, strict=True))
     doubtful = [keys[index] for index in by_doubt(stored.rows)[:top]]
-    # Ordered by hash, a larger sample holds a smaller one, and an edit to one row moves no other.
+    # Sort by hash, so that a larger sample includes a smaller one and edits move no other row.
     drawn = sorted(keys, key=lambda key: fingerprint(["draw", seed, key]))[:random]
-    # Shuffled, the sheet does not tell which rows are doubtful, and its top half is still random.
+    # Shuffle, to hide which rows are doubtful and to keep a half-filled sheet a random sample.
     order = sorted({*doubtful, *drawn}, key=lambda key: fingerprint(["order", seed, key]))
 
     content = sheet_bytes([rows[key] for key in order], out.suffix.lower())
@@ -112,7 +112,7 @@ def _save(content: bytes, out: Path, draw: Draw, folder: Path) -> None:
         raise InputError(
             f"{out} exists and may hold someone's work. Give --out another name, or delete it."
         )
-    # The record comes first: a sheet whose draw is unknown would be labelled in vain.
+    # Record the draw first: without it, the sheet's labels would not count as a random sample.
     if draw not in draws:
         lines = "".join(json.dumps(each.model_dump()) + "\n" for each in [*draws, draw])
         replace_file(folder / DRAWS_FILE, lines.encode())

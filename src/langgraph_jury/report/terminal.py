@@ -61,7 +61,9 @@ def long_summary(summary: Summary) -> RenderableType:
             [f"{point['checked']:.0%}", percent(point["by_doubt"]), percent(point["at_random"])]
             for point in curve[:11:2]
         )
-        sections.append(_table(["Agreement after checking", "By doubt", "At random"], lines))
+        sections.append(
+            _table(["Agreement after checking", "Least certain first", "At random"], lines)
+        )
     if gate := summary["gate"]:
         style = "bold green" if gate["passed"] else "bold red"
         sections.append(_text(wording.gate_line(gate), style))

@@ -94,7 +94,7 @@ def dollars(cost: float | None) -> str:
 
 
 def usage(used: dict[str, Any]) -> str:
-    """Calls, tokens and cost."""
+    """Calls, tokens and cost, as part of a sentence."""
     tokens = f"{used['input_tokens']:,} tokens in and {used['output_tokens']:,} out"
     return f"{counted(used['calls'], 'call')}, {tokens}; cost {dollars(used.get('cost'))}"
 
@@ -114,7 +114,7 @@ def votes_by(count: int, models: Sequence[str]) -> str:
 
 
 def rate_estimates(summary: Summary) -> list[dict[str, Any]]:
-    """B's win rate in each way that it was estimated, the one that decides coming first."""
+    """B's win rate in each way that it was estimated, starting with the one that decides."""
     if summary["win_rate_b"] is None:
         return []
     correction = summary["correction"] or {}
@@ -132,7 +132,7 @@ def rate_estimates(summary: Summary) -> list[dict[str, Any]]:
 
 
 def breakdowns(summary: Summary) -> dict[str, list[dict[str, Any]]]:
-    """The breakdowns that say more than the total does, by title."""
+    """The breakdowns worth showing, by title: not those that only repeat the total."""
     found = {}
     for field, pattern in [("category", "{}"), ("turn", "Turn {}"), ("criterion", "{}")]:
         groups = summary[f"by_{field}"]
@@ -146,7 +146,7 @@ def breakdowns(summary: Summary) -> dict[str, list[dict[str, Any]]]:
 
 
 def criteria_advice(summary: Summary) -> str | None:
-    """Why criteria are missing from the breakdown, where they are."""
+    """If some criteria are missing from the breakdown, the reason and the remedy."""
     if not summary["rare_criteria"] or summary["questions"] < MIN_QUESTIONS:
         return None
     return (
@@ -167,8 +167,16 @@ def judge_measures(summary: Summary) -> list[tuple[str, str, str]]:
         ("Agreement", "agreement", votes),
         ("Macro-F1", "macro_f1", "over A, B and tie"),
         ("Kappa", "kappa", "agreement beyond chance; 1 is perfect"),
-        ("Length bias", "length_bias", "of votes for the shorter met a verdict for the longer"),
-        ("Self-enhancement", "self_enhancement", "agreement on the judge's own model's pairs"),
+        (
+            "Length bias",
+            "length_bias",
+            "of votes for the shorter response where the judge chose the longer",
+        ),
+        (
+            "Self-enhancement",
+            "self_enhancement",
+            "agreement where one response is by the judge's model",
+        ),
     ]
     return [
         (name, f"{value:.3f}" if key in ("macro_f1", "kappa") else percent(value), meaning)

@@ -1,7 +1,7 @@
 """How well the judge agrees with labels, and with itself in the other order.
 
-Each vote counts alone. A failed verdict that is passed in counts as wrong; to leave failures out,
-leave out their rows.
+A row may have several labels (votes), and each counts separately. A failed verdict counts as wrong,
+so callers that want failures ignored leave those rows out.
 """
 
 from collections import Counter
@@ -28,9 +28,9 @@ def label_models(rows: Iterable[Row]) -> list[str]:
     return sorted({str(name) for name in named if name})
 
 
-def majority(cast: Sequence[str]) -> str:
-    """The label with the most votes; a tie where two have as many."""
-    (first, most), *others = Counter(cast).most_common(2)
+def majority(labels: Sequence[str]) -> str:
+    """The label with the most votes; "tie" if two labels share the lead."""
+    (first, most), *others = Counter(labels).most_common(2)
     return "tie" if others and others[0][1] == most else first
 
 
@@ -72,7 +72,7 @@ def self_enhancement(rows: Sequence[Row], judge_model: str | None) -> float | No
 def label_measures(
     rows: Sequence[Row], *, judge_model: str | None = None, seed: int = 0
 ) -> dict[str, Any]:
-    """Every measure that needs labels. One that the rows leave undefined is None."""
+    """Every measure that needs labels. A measure is None where the rows cannot give it."""
     rows = [row for row in rows if votes(row)]
     macro_f1, kappa = _macro_f1_and_kappa(rows)
     return {
@@ -94,7 +94,7 @@ def _macro_f1_and_kappa(rows: Sequence[Row]) -> tuple[float | None, float | None
     people = [vote for row in rows for vote in votes(row)]
     judge = [row["winner"] or "failed" for row in rows for _ in votes(row)]
     seen = {*people, *judge}
-    # A class that nobody used has no F1, and would hold a perfect judge to two thirds.
+    # A class that nobody used has no F1, and counting it as 0 would cap a perfect judge at 2/3.
     classes = sorted(seen - {"failed"})
     macro_f1 = float(f1_score(people, judge, labels=classes, average="macro", zero_division=0))
     return macro_f1, float(cohen_kappa_score(people, judge)) if len(seen) > 1 else None

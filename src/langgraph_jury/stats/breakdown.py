@@ -36,7 +36,7 @@ def by_field(
 def by_criterion(
     rows: Sequence[Row], systems: Systems, questions: Numbers, seed: int
 ) -> tuple[list[dict[str, Any]], int]:
-    """The judge's win rate on each criterion that enough questions share, and how many do not."""
+    """The win rate on each criterion that enough questions share, and the count of the others."""
     spelled: dict[str, str] = {}
     outcomes: dict[str, dict[int, str]] = defaultdict(dict)
     for index, row in enumerate(rows):

@@ -1,4 +1,4 @@
-"""Several methods on the same labelled pairs, each held against the first."""
+"""Several methods on the same labelled pairs, each compared with the first."""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
@@ -13,7 +13,7 @@ LONGER, CHANCE = "the longer one wins", "chance"
 
 
 def compare(methods: Mapping[str, Sequence[Row]], seed: int = 0) -> list[dict[str, Any]]:
-    """One line for each method and yardstick: overall, then by turn where there are several.
+    """One line for each method and trivial baseline: overall, then by turn where there are several.
 
     All methods hold the same pairs in the same order. A failed pair counts as wrong.
     """

@@ -25,9 +25,9 @@ def corrected_win_rate(
     """Correct the judge's scores by the human ones, which are NaN outside the random sample."""
     sampled = questions[~np.isnan(human)]
     asked = len(np.unique(sampled))
-    # Verdicts only predict labels here, and a failed one predicts nothing.
+    # A failed verdict counts as a tie: verdicts serve only to predict the labels.
     columns = _columns(np.nan_to_num(judge, nan=0.5), human)
-    # A disagreement each way: a sample in which the judge never erred does not prove it perfect.
+    # Add one error each way as a prior: no errors in a sample does not mean a perfect judge.
     extremes = _columns(np.array([0.0, 1.0]), np.array([1.0, 0.0]))
     extremes *= extreme_size(human[~np.isnan(human)], sampled)
 
@@ -41,6 +41,7 @@ def corrected_win_rate(
 
 
 def _columns(judge: Floats, human: Floats) -> Floats:
+    """The terms whose sums `_weight` and `_estimate` need: two on all rows, five on the sample."""
     sampled = ~np.isnan(human)
     human = np.nan_to_num(human)
     on_sample = [sampled, human, judge * sampled, judge * human, judge**2 * sampled]

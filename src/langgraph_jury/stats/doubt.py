@@ -1,4 +1,4 @@
-"""Which rows a person should check first, and what that gains."""
+"""Orders rows from least to most certain, and measures how much checking in that order helps."""
 
 from collections.abc import Sequence
 
@@ -34,8 +34,8 @@ def checking_curve(rows: Sequence[Row]) -> tuple[Floats, Floats]:
     """
     rows = [row for row in rows if votes(row)]
     rows = [rows[index] for index in by_doubt(rows)]
-    cast = [votes(row) for row in rows]
-    before = np.array([own.count(row["winner"]) for own, row in zip(cast, rows, strict=True)])
-    after = np.array([max(map(own.count, own)) for own in cast])
-    curve = np.cumsum([before.sum(), *(after - before)]) / sum(map(len, cast))
+    labels = [votes(row) for row in rows]
+    before = np.array([own.count(row["winner"]) for own, row in zip(labels, rows, strict=True)])
+    after = np.array([max(map(own.count, own)) for own in labels])
+    curve = np.cumsum([before.sum(), *(after - before)]) / sum(map(len, labels))
     return curve, np.linspace(curve[0], curve[-1], len(curve))

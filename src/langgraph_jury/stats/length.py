@@ -1,4 +1,4 @@
-"""How much of a win is owed to length."""
+"""The win rate with the effect of response length removed."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ def length_gap(row: Row) -> int:
 def length_controlled(
     scores: Floats, gaps: Floats, questions: Numbers, seed: int = 0
 ) -> dict[str, Any] | None:
-    """B's win rate at equal length: the intercept of a logistic fit on the squashed length gap.
+    """B's win rate at equal length: the intercept of a logistic fit on tanh(length gap).
 
     None where one side is nearly always the longer, since length and quality cannot then be told
     apart.
@@ -32,7 +32,7 @@ def length_controlled(
     asked = len(np.unique(questions))
     if each_way < MIN_ROWS_EACH_WAY or asked < MIN_QUESTIONS:
         return None
-    # The median, so that one runaway response does not flatten all other gaps to nothing.
+    # The median, so that one runaway response does not make all other gaps look tiny.
     typical = np.median(np.abs(gaps[gaps != 0])) if gaps.any() else 1
     levels, cells = np.unique(np.tanh(gaps / typical).round(2), return_inverse=True)
     features = np.column_stack([np.ones(len(levels)), levels])

@@ -1,7 +1,7 @@
 """Logistic regression on many resamples at once, for the ranking and the length control.
 
-One library fit a resample would take minutes on a large run. Rows fall into a few cells with equal
-features, so Newton's method can step all the resamples together.
+Calling a library once for each resample would take minutes on a large run. Rows with equal features
+are grouped into a few cells, so Newton's method can fit all the resamples together.
 """
 
 import numpy as np
@@ -17,16 +17,16 @@ _MAX_STEPS = 50
 def fit_with_draws(
     features: Floats, cells: Numbers, scores: Floats, questions: Numbers, seed: int, *, free: int
 ) -> tuple[Floats, Floats]:
-    """The coefficients, and their draws by question.
+    """The fitted coefficients, and their values in each resample of the questions.
 
-    `features` has a line for each cell, `cells` gives each row's, and `free` is how many of the
+    `features` has a line for each cell, `cells` gives each row's cell, and `free` is how many
     coefficients the data can determine.
     """
     questions = np.unique(questions, return_inverse=True)[1]
     won, played = (
         sparse.csr_array((values, (cells, questions))) for values in (scores, np.ones(len(scores)))
     )
-    # As for the win rate, half a win and half a loss a coefficient, here shared among the cells.
+    # The prior: half a win and half a loss for each free coefficient, spread over the cells.
     share = EXTREME_WEIGHT * free / len(features)
     size = played.sum(axis=1) / np.diff(played.indptr)
     added = share * size

@@ -1,9 +1,9 @@
 """Intervals from resampling by question.
 
 Rows on one question are not independent, so a question is the unit. Each draw gives every question
-a random weight (Rubin's Bayesian bootstrap), and adds half a question at either extreme, so that a
-unanimous result still has an interval. For plain wins and losses this is Jeffreys' interval, a
-little widened.
+a random weight (Rubin's Bayesian bootstrap). As a prior, it adds half a question at either extreme
+(one lost, one won), so that a unanimous result still has an interval. For plain wins and losses
+this is Jeffreys' interval, a little widened.
 """
 
 import numpy as np
@@ -19,9 +19,9 @@ WEIGHTS_AT_ONCE = 2_000_000
 
 
 def resampled_sums(columns: Floats, questions: Numbers, extremes: Floats, seed: int) -> Floats:
-    """The sum of each column in each draw. `extremes` holds the added questions' sums."""
+    """The sum of each column in each draw. `extremes` holds the prior questions' sums."""
     totals = np.column_stack([np.bincount(questions, column) for column in columns.T])
-    # Questions with equal totals share one weight, the sum of theirs, which saves most of the work.
+    # For speed, questions with equal totals get one weight: a sum of exponentials is a gamma.
     kinds, counts = np.unique(totals[np.bincount(questions) > 0], axis=0, return_counts=True)
     kinds = np.vstack([kinds, extremes])
     shapes = np.append(counts, [EXTREME_WEIGHT] * len(extremes))
@@ -32,10 +32,10 @@ def resampled_sums(columns: Floats, questions: Numbers, extremes: Floats, seed: 
 
 
 def extreme_size(values: Floats, questions: Numbers) -> float:
-    """How many rows an added question counts for.
+    """How many rows each of the prior's questions counts for.
 
-    As many as a real one where its rows move together, and their square root where they are
-    independent, so that it is as small a part of the spread in either case.
+    The mean rows per question if a question's rows have the same outcome, and its square root if
+    they are independent. That keeps the prior's share of the variance the same in both cases.
     """
     asked = len(np.unique(questions))
     rows = len(values) / asked

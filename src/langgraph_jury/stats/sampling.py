@@ -1,4 +1,4 @@
-"""Seeded samples and halves of a set of pairs. Rows that are added later disturb neither."""
+"""Seeded samples and tuning/test splits of pairs. Adding pairs does not move the others."""
 
 import json
 import random
@@ -14,10 +14,10 @@ def _draw(seed: int, key: object) -> float:
 
 
 def shuffled(pairs: Iterable[Pair], seed: int) -> list[Pair]:
-    """The start of the list is a random sample, and a larger one holds a smaller one."""
+    """The pairs in random order, so that the first N are a random sample for any N."""
     return sorted(pairs, key=lambda pair: _draw(seed, pair.id))
 
 
 def part_of(pair: Pair, seed: int) -> str:
-    """A coin for each question, so that it falls on one side whichever file it is in."""
+    """The half that a pair is in. It depends only on the question, so no question is in both."""
     return PARTS[_draw(seed, json.dumps(pair.question, sort_keys=True)) >= 0.5]

@@ -21,7 +21,7 @@ _SCORES = {"a": 0.0, "tie": 0.5, "b": 1.0, None: np.nan}
 
 
 def scores_of(outcomes: Iterable[str | None]) -> Floats:
-    """What each outcome is worth to B. A failure is NaN."""
+    """B's score for each outcome: 1 for a win, 0.5 for a tie, 0 for a loss, NaN for a failure."""
     return np.array([_SCORES[outcome] for outcome in outcomes], dtype=float)
 
 
