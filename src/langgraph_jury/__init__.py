@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from langgraph_jury import agents as agents
     from langgraph_jury import testing as testing
     from langgraph_jury.bsm.general import create_bsm as create_bsm
     from langgraph_jury.errors import InputError as InputError
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from langgraph_jury.writing.writer import create_writer as create_writer
 
 # Each name is imported at its first use, so that an app pays only for what it calls.
-_HOMES = {
+_NAMES = {
     "InputError": "errors",
     "Pair": "records",
     "Reviewer": "judges.reviewer",
@@ -48,16 +49,16 @@ _HOMES = {
     "read_pairs": "files.pairs",
     "summarize": "report.summarize",
 }
-_MODULES = {"roles": "judges.roles", "testing": "testing"}
+_MODULES = {"agents": "agents", "roles": "judges.roles", "testing": "testing"}
 
 if not TYPE_CHECKING:
-    __all__ = [*_HOMES, *_MODULES]
+    __all__ = [*_NAMES, *_MODULES]
 
     def __getattr__(name: str) -> Any:
         if name in _MODULES:
             return import_module(f"{__name__}.{_MODULES[name]}")
-        if name in _HOMES:
-            return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        if name in _NAMES:
+            return getattr(import_module(f"{__name__}.{_NAMES[name]}"), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:

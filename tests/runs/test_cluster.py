@@ -14,6 +14,7 @@ from langgraph_jury import (
     create_widedeep_judge,
     judge_pairs,
 )
+from langgraph_jury.judges.prompts import REVIEW
 from langgraph_jury.store.folder import StoppedError
 from langgraph_jury.testing import FakeJudgeModel
 from tests.loopback import Loopback
@@ -63,7 +64,7 @@ def test_calls_made_here_and_on_workers_serve_each_other(server, folder, address
 def test_workers_rebuild_a_panel_with_its_own_models_and_prompts(server, address):
     with Loopback() as second:
         seats = [Reviewer("Own", "facts", model=second.model("vllm"), weight=2), Reviewer("B", "c")]
-        usual = create_widedeep_judge(server.model()).builder.source.prompts["review"].text
+        usual = REVIEW
         prompts = {"review": f"Be strict. {usual}"}
         judge = create_widedeep_judge(server.model(), reviewers=seats, layers=1, prompts=prompts)
         rows = judge_pairs(judge, some_pairs(2), scheduler=address)

@@ -7,7 +7,7 @@ import pytest
 from rich.console import Console
 
 from langgraph_jury.cli import progress
-from langgraph_jury.cli.methods import METHODS
+from langgraph_jury.judges.registry import METHODS
 from langgraph_jury.report.terminal import short_summary
 from tests.loopback import Loopback
 from tests.runs.conftest import CALLS_A_PAIR, some_pairs, stored, write_pairs
@@ -16,7 +16,7 @@ from tests.runs.conftest import CALLS_A_PAIR, some_pairs, stored, write_pairs
 def test_json_is_one_line_a_pair_and_all_else_is_on_standard_error(command, file, folder):
     ran = command(file, "--out", folder, "--json")
     assert (ran.status, ran.rows) == (0, stored(folder))
-    for said in ("took question from", "B's win rate", "Calls: 28", "2,800 in", str(folder)):
+    for said in ("B's win rate", "Calls: 28", "2,800 in", str(folder)):
         assert said in ran.err
     assert command(file, "--out", folder, "--json").rows == ran.rows
 

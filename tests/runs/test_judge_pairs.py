@@ -144,10 +144,3 @@ def test_bad_pairs_are_refused_before_any_call(server, folder, pairs, message):
 def test_what_cannot_judge_into_a_folder_is_refused(folder, make, message):
     with pytest.raises(InputError, match=message):
         judge_pairs(make(FakeJudgeModel()), some_pairs(1), out=folder)
-
-
-def test_another_prompt_is_refused_on_the_same_folder(judge, folder):
-    judge_pairs(judge, some_pairs(1), out=folder)
-    prompts = {"solve": "Be kind. " + judge.builder.source.prompts["solve"].text}
-    with pytest.raises(InputError, match="the prompt 'solve' differs"):
-        judge_pairs(create_bsm_judge(FakeJudgeModel(), prompts=prompts), some_pairs(1), out=folder)

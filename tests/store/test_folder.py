@@ -25,7 +25,7 @@ def test_the_header_has_the_version_and_settings_and_no_key(command, file, folde
     options = ["--model-option", "api_key=sk-secret", "--model-option", "max_tokens=300"]
     command(file, "--out", folder, *options)
     written = header(folder)
-    assert (written["format_version"], written["pairs"], written["finished"]) == (1, 4, True)
+    assert (written["format_version"], written["pairs"], written["finished"]) == (2, 4, True)
     expected = {"method": "bsm", "mode": "written", "model": "vllm:test"}
     assert written["settings"].items() >= expected.items()
     assert written["settings"]["model_options"] == {"max_tokens": 300}

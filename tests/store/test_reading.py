@@ -33,7 +33,7 @@ def test_a_run_that_has_judged_nothing_yet_is_empty(tmp_path):
     [
         ("run.json", "{", "run.json is damaged"),
         ("run.json", '{"format_version": 1}', "field 'pairs': missing"),
-        ("run.json", '{"format_version": 2}', "format 2.*Upgrade"),
+        ("run.json", '{"format_version": 99}', "format 99.*Upgrade"),
         ("verdicts.jsonl", "\n{oops\n", "line 2, is damaged"),
         ("verdicts.jsonl", "[]\n", "line 1, is damaged"),
         ("verdicts.jsonl", json.dumps(row(0, "a") | {"winner": "c"}) + "\n", "field 'winner'"),

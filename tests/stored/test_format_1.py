@@ -2,11 +2,26 @@
 
 import json
 import shutil
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
-from langgraph_jury import create_bsm_judge, judge_pairs, load_model, read_pairs, summarize
+from langgraph_jury import (
+    InputError,
+    create_bsm_judge,
+    judge_pairs,
+    load_model,
+    read_pairs,
+    summarize,
+)
+from langgraph_jury.cli.app import app
+from langgraph_jury.graph.prompting import Prompt
+from langgraph_jury.judges import prompts
+from langgraph_jury.records import fingerprint
 from langgraph_jury.store.header import read_run
 
 
@@ -19,9 +34,9 @@ def lines_of(kept):
     return list(map(json.loads, (kept / "run/verdicts.jsonl").read_bytes().splitlines()))
 
 
-def resume(kept, server):
+def resume(kept, server, **settings):
     model = load_model("vllm:stand-in", base_url=server.url)
-    judge = create_bsm_judge(model, max_criteria=2)
+    judge = create_bsm_judge(model, max_criteria=2, **settings)
     return judge_pairs(judge, read_pairs(kept / "pairs.jsonl"), out=kept / "run")
 
 
@@ -53,4 +68,73 @@ def test_resuming_judges_only_the_pair_that_failed(kept, server):
 def test_its_cache_still_answers(kept, server):
     (kept / "run/verdicts.jsonl").unlink()
     assert [row["winner"] for row in resume(kept, server)] == ["b", "a", "tie", "b"]
+    assert all("slippery" in call.prompt for call in server.calls)
+
+
+def run_command(*given):
+    return CliRunner().invoke(app, ["judge", *map(str, given)], catch_exceptions=False)
+
+
+def test_it_resumes_with_its_own_model_and_prompts_after_the_defaults_change(
+    kept, server, monkeypatch
+):
+    monkeypatch.setitem(prompts.BSM, "solve", Prompt("Better. " + prompts.SOLVE))
+    ran = run_command(kept / "pairs.jsonl", "--out", kept / "run", "--base-url", server.url)
+    assert (ran.exit_code, server.count > 0) == (0, True)
+    assert {call.body["model"] for call in server.calls} == {"stand-in"}
+    assert all("slippery" in call.prompt and "Better." not in call.prompt for call in server.calls)
+    header = read_run(kept / "run").header
+    assert (header.format_version, header.settings["max_criteria"]) == (2, 2)
+    assert header.prompts == {"branch": prompts.BRANCH, "solve": prompts.SOLVE}
+
+
+def test_it_is_found_without_out(kept, server, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    for name in ("OPENAI_BASE_URL", "OLLAMA_HOST"):
+        monkeypatch.delenv(name, raising=False)
+    header = json.loads((kept / "run/run.json").read_bytes())
+    signature = {name: header[name] for name in ("settings", "prompts")}
+    file = (kept / "pairs.jsonl").resolve()
+    name = fingerprint([[str(file)], [{}, "utf-8", server.url, None], [None, None], signature])
+    folder = shutil.copytree(kept / "run", tmp_path / f"langgraph-jury/pairs-{name[:12]}")
+    flags = ["--model", "vllm:stand-in", "--base-url", server.url, "--set", "max_criteria=2"]
+    for _ in range(2):
+        assert run_command(file, *flags).exit_code == 0
+    assert list(folder.parent.iterdir()) == [folder]
+    assert all("slippery" in call.prompt for call in server.calls)
+
+
+def test_a_prompt_of_the_users_own_must_be_given_again(kept, server):
+    own, path = "Be kind. " + prompts.SOLVE, kept / "run/run.json"
+    header = json.loads(path.read_bytes())
+    header["prompts"] |= {"solve": fingerprint(own), "merge": "not in use"}
+    path.write_text(json.dumps(header))
+    with pytest.raises(InputError, match="the prompt 'solve' differs"):
+        resume(kept, server)
+    resume(kept, server, prompts={"solve": own})
+    assert read_run(kept / "run").header.prompts["solve"] == own
+
+
+KILLED_AT_A_RENAME = """
+import os, signal, sys
+from langgraph_jury.cli.app import main
+replace, renames = os.replace, iter(range(int(sys.argv.pop(1))))
+def killing(*paths):
+    if next(renames, None) is None:
+        os.kill(os.getpid(), signal.SIGKILL)
+    replace(*paths)
+os.replace = killing
+main()
+"""
+
+
+@pytest.mark.parametrize("renames", [0, 1])
+def test_a_migration_that_is_killed_midway_loses_nothing(kept, server, renames):
+    before = read_run(kept / "run").rows
+    flags = ["judge", kept / "pairs.jsonl", "--out", kept / "run", "--base-url", server.url]
+    line = [sys.executable, "-c", KILLED_AT_A_RENAME, str(renames), *flags]
+    assert subprocess.run(line, capture_output=True).returncode == -signal.SIGKILL
+    killed = read_run(kept / "run")
+    assert (killed.header.format_version, killed.rows) == (1 + renames, before)
+    assert resume(kept, server)[:3] == before[:3]
     assert all("slippery" in call.prompt for call in server.calls)

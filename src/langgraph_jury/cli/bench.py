@@ -16,8 +16,7 @@ from langgraph_jury.cli.stopping import stoppable
 from langgraph_jury.errors import InputError, require_choice
 
 if TYPE_CHECKING:
-    from langgraph_jury.graph.builder import Graph
-    from langgraph_jury.models.loading import LoadedModel
+    from langgraph_jury.judges.method import Judge
     from langgraph_jury.records import Pair, Row
 
 
@@ -29,7 +28,7 @@ def bench(
             "--method",
             metavar="NAME",
             help="A method, with any settings of its own: bsm,mode=paper,scale=10. Repeatable; "
-            "the others are held against the first.",
+            "the others are compared with the first.",
         ),
     ],
     mode: methods.ModeName = None,
@@ -59,7 +58,7 @@ def bench(
     model_options: options.ModelOptions = None,
 ) -> None:
     """Measure methods against people's labels, and against each other."""
-    from langgraph_jury.cli.judge_files import default_folder
+    from langgraph_jury.cli.run_setup import folder_and_judge
     from langgraph_jury.report.comparison import as_markdown
     from langgraph_jury.stats.comparison import compare
     from langgraph_jury.stats.sampling import PARTS, part_of, shuffled
@@ -70,12 +69,12 @@ def bench(
         require_choice("part", part, PARTS)
         if not (pairs := [pair for pair in pairs if part_of(pair, seed) == part]):
             raise InputError(f"No question fell in the {part} part. Add pairs, or change --seed.")
-    model = options.model_from(spec, base_url, concurrency, model_options)
+    model = options.ModelFlags(spec, base_url, concurrency, model_options)
     shared = options.keywords("--set", settings) | ({"mode": mode} if mode else {})
-    judges = {}
+    runs = {}
     for variant in variants:
         method, *own = re.split(r",(?=\s*[\w-]+=)", variant)
-        judges[variant] = methods.judge_from(
+        flags = methods.JudgeFlags(
             model,
             method,
             None,
@@ -83,13 +82,13 @@ def bench(
             panel if method == "widedeep" else None,
             shared | options.keywords("--method", own),
         )
+        out = folder and folder / quote(variant, safe=",=")[:200]
+        other_flags = ["bench", columns, encoding, base_url, part]
+        runs[variant] = folder_and_judge(flags, out, files, pairs, other_flags)
     rows, seconds = {}, {}
-    for variant, judge in judges.items():
-        place = default_folder(judge, files, pairs, ["bench", columns, encoding, base_url, part])
-        if folder:
-            place = folder.expanduser() / quote(variant, safe=",=")[:200]
-        note(f"{variant}: run folder {place}")
-        rows[variant], seconds[variant] = _run(model, judge, place, pairs, limit)
+    for variant, (run_folder, judge) in runs.items():
+        note(f"{variant}: run folder {run_folder}")
+        rows[variant], seconds[variant] = _run(judge, run_folder, pairs, limit)
     lines = [
         line | {"seconds": None if line["turn"] else seconds.get(line["method"])}
         for line in compare(rows, seed)
@@ -105,9 +104,9 @@ def bench(
 
 
 def _labelled(files: list[str], columns: dict[str, str], encoding: str) -> list["Pair"]:
-    from langgraph_jury.cli.judge_files import read_and_tell
+    from langgraph_jury.cli.judge_files import read_with_notes
 
-    pairs = read_and_tell(files, columns, encoding, strict_labels=True)
+    pairs = read_with_notes(files, columns, encoding, strict_labels=True)
     if not (labelled := [pair for pair in pairs if pair.label]):
         raise InputError(
             "No pair has a label. Add a column 'label' with a, b or tie, or name the column that "
@@ -119,17 +118,20 @@ def _labelled(files: list[str], columns: dict[str, str], encoding: str) -> list[
 
 
 def _run(
-    model: "LoadedModel", judge: "Graph", folder: Path, pairs: list["Pair"], limit: int | None
+    judge: "Judge", folder: Path, pairs: list["Pair"], limit: int | None
 ) -> tuple[list["Row"], float | None]:
     import asyncio
 
     from langgraph_jury.cli.progress import RunProgress
     from langgraph_jury.experiments.stopwatch import Stopwatch
-    from langgraph_jury.judges.recipes import signature_of
+    from langgraph_jury.judges.method import require_source
     from langgraph_jury.runs.batch import complete
-    from langgraph_jury.store.folder import open_run
+    from langgraph_jury.runs.resuming import open_run
 
-    with stoppable(model, folder), open_run(folder, signature_of(judge), pairs, limit) as run:
+    opened = open_run(folder, judge, pairs, limit)
+    with stoppable(require_source(judge), folder), opened as (run, resumed):
+        if resumed.supplied:
+            note(f"From the run folder: {resumed.supplied}.")
         stopwatch = Stopwatch(folder)
 
         def done(_: int, row: "Row") -> None:
@@ -138,7 +140,7 @@ def _run(
 
         try:
             with RunProgress(run.size, run.size - len(run.pending)) as progress:
-                asyncio.run(complete(run, judge, done))
+                asyncio.run(complete(run, resumed.judge, done))
         finally:
             stopwatch.save()
         return list(run.rows()), stopwatch.seconds_a_pair()

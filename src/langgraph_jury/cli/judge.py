@@ -52,6 +52,26 @@ Limit = Annotated[
     int | None,
     Option("--limit", metavar="N", min=1, help="Take the first N pairs.", rich_help_panel=_FILES),
 ]
+Sample = Annotated[
+    int | None,
+    Option(
+        "--sample",
+        metavar="N",
+        min=1,
+        help="Take N questions at random, with all their pairs.",
+        rich_help_panel=_FILES,
+    ),
+]
+MaxCost = Annotated[
+    float | None,
+    Option(
+        "--max-cost",
+        metavar="USD",
+        min=0,
+        help="Stop when the run has cost this many dollars.",
+        rich_help_panel=_FILES,
+    ),
+]
 ColumnMap = Annotated[
     list[str] | None,
     Option(
@@ -63,9 +83,7 @@ ColumnMap = Annotated[
 ]
 DryRun = Annotated[
     bool,
-    Option(
-        "--dry-run", metavar="", help="Estimate calls and tokens, and stop.", rich_help_panel=_FILES
-    ),
+    Option("--dry-run", metavar="", help="Estimate the cost, and stop.", rich_help_panel=_FILES),
 ]
 Scheduler = Annotated[
     str | None,
@@ -92,54 +110,52 @@ def judge(
     as_json: options.AsJson = False,
     folder: RunFolder = None,
     limit: Limit = None,
+    sample: Sample = None,
     column_map: ColumnMap = None,
     encoding: options.Encoding = "utf-8",
     dry_run: DryRun = False,
+    max_cost: MaxCost = None,
     scheduler: Scheduler = None,
     spec: options.ModelSpec = None,
     base_url: options.BaseUrl = None,
     concurrency: options.Concurrency = None,
     model_options: options.ModelOptions = None,
     seed: options.Seed = None,
+    price: options.Price = None,
 ) -> None:
     """Say which of two responses is better: for each pair in files, or for one.
 
     A run that was stopped is resumed by the same command.
     """
-
-    def build() -> tuple["LoadedModel", "Graph"]:
-        model = options.model_from(spec, base_url, concurrency, model_options, seed)
-        keywords = options.keywords("--set", settings)
-        return model, methods.judge_from(model, method, mode, criteria, panel, keywords)
-
+    model = options.ModelFlags(spec, base_url, concurrency, model_options, seed, price)
+    keywords = options.keywords("--set", settings)
+    flags = methods.JudgeFlags(model, method, mode, criteria, panel, keywords)
     if not files:
         pair = _one_pair(question, response_a, response_b, reference)
-        if folder or limit or column_map or dry_run or scheduler:
+        if folder or limit or sample or column_map or dry_run or scheduler or max_cost is not None:
             raise InputError(
-                "--out, --limit, --map, --dry-run and --scheduler are for files. "
-                "Leave them out, or put the pair in a file."
+                "--out, --limit, --sample, --map, --dry-run, --max-cost and --scheduler are for "
+                "files. Leave them out, or put the pair in a file."
             )
-        raise Quit(_judge_one(pair, *build(), as_json))
+        model.note_default()
+        raise Quit(_judge_one(pair, model.load(), flags.judge(), as_json))
     if any(text is not None for text in (question, response_a, response_b, reference)):
         raise InputError("Give files, or one pair with -q, -a and -b, but not both.")
 
     from langgraph_jury.cli import judge_files
 
     columns = options.assignments("--map", column_map)
-    # Read first: the judge's libraries then load into the memory that the reader has freed.
+    # Reading first lowers the peak: the judge's libraries reuse the memory that reading frees.
     with closing(judge_files.read_input(files, columns, encoding)) as pairs:
-        model, graph = build()
-        server = base_url or options.keywords("--model-option", model_options).get("base_url")
-        flags = [columns, encoding, server, panel and str(panel.resolve())]
-        folder = (folder or judge_files.default_folder(graph, files, pairs, flags)).expanduser()
+        from langgraph_jury.cli.run_setup import folder_and_judge
+
+        other_flags = [columns, encoding, model.server, panel and str(panel.resolve())]
+        folder, graph = folder_and_judge(flags, folder, files, pairs, other_flags)
+        run = judge_files.RunFlags(limit, sample, max_cost, scheduler, as_json)
         if dry_run:
-            judge_files.print_estimate(folder, graph, pairs, limit=limit, as_json=as_json)
-            return
-        with stoppable(model, folder):
-            status = judge_files.judge_into(
-                folder, graph, pairs, limit=limit, scheduler=scheduler, as_json=as_json
-            )
-    raise Quit(status)
+            judge_files.print_estimate(folder, graph, pairs, run)
+        else:
+            raise Quit(judge_files.judge_into(folder, graph, pairs, run))
 
 
 def _one_pair(question: str | None, a: str | None, b: str | None, reference: str | None) -> "Pair":

@@ -1,17 +1,18 @@
 """`langgraph-jury judge FILE...`: reads, runs, and prints as the verdicts come."""
 
 import asyncio
-import os
-import re
 import shlex
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from langgraph_jury.cli.console import Exit, err, note, out, print_json
 from langgraph_jury.cli.progress import RunProgress
+from langgraph_jury.cli.stopping import stoppable
 from langgraph_jury.files.pairs import load_pairs
-from langgraph_jury.records import Pair, Row, fingerprint
+from langgraph_jury.records import Pair, Row
 from langgraph_jury.store.header import REPORT_FILE
 from langgraph_jury.store.spool import Pairs, Spool
 
@@ -21,56 +22,46 @@ if TYPE_CHECKING:
 
 MOST_SHOWN_IN_FULL = 10
 
-_SUMMARIZED = ("id", "model_a", "model_b", "label", "winner", "status", "consistent")
+
+@dataclass(frozen=True)
+class RunFlags:
+    limit: int | None = None
+    sample: int | None = None
+    max_cost: float | None = None
+    scheduler: str | None = None
+    as_json: bool = False
 
 
-def read_and_tell(
+def read_with_notes(
     files: list[str], columns: dict[str, str], encoding: str, *, strict_labels: bool = False
 ) -> list[Pair]:
     loaded = load_pairs(files, columns=columns, encoding=encoding, strict_labels=strict_labels)
-    for remark in [*loaded.notes, *(f"Warning: {warning}" for warning in loaded.warnings)]:
-        note(remark)
+    for message in [*loaded.notes, *(f"Warning: {warning}" for warning in loaded.warnings)]:
+        note(message)
     return loaded.pairs
 
 
 def read_input(files: list[str], columns: dict[str, str], encoding: str) -> Spool:
-    return Spool(read_and_tell(files, columns, encoding))
+    return Spool(read_with_notes(files, columns, encoding))
 
 
-def default_folder(judge: "Judge", files: list[str], pairs: Pairs, flags: Any) -> Path:
-    """One folder for each command, outside the user's own folders."""
-    from langgraph_jury.judges.recipes import signature_of
-
-    paths = [Path(file).expanduser().resolve() for file in files]
-    sources = list(map(str, paths))
-    if "-" in files or not all(path.is_file() or path.is_dir() for path in paths):
-        # A pipe has no lasting name, so it is known by what came through it.
-        paths, sources = [Path("input")], [fingerprint(pair.model_dump()) for pair in pairs]
-    # Two servers may well give one name to different models.
-    servers = [os.environ.get(name) for name in ("OPENAI_BASE_URL", "OLLAMA_HOST")]
-    command = fingerprint([sources, flags, servers, vars(signature_of(judge))])
-    name = re.sub(r"\W+", "_", paths[0].name.partition(".")[0])[:40]
-    state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
-    return Path(state) / "langgraph-jury" / f"{name}-{command[:12]}"
-
-
-def print_estimate(
-    folder: Path, judge: "Judge", pairs: Pairs, *, limit: int | None, as_json: bool
-) -> None:
-    from langgraph_jury.judges.recipes import signature_of
+def print_estimate(folder: Path, judge: "Judge", pairs: Pairs, flags: RunFlags) -> None:
     from langgraph_jury.runs.estimate import CHARACTERS_PER_TOKEN, estimate
-    from langgraph_jury.store.folder import Run
+    from langgraph_jury.runs.resuming import resume
 
-    run = Run(folder, signature_of(judge), pairs, limit)
-    cost = estimate(judge, pairs, run.pending)
-    if as_json:
+    resumed = resume(folder, judge)
+    run = resumed.run(pairs, flags.limit, flags.sample)
+    cost = estimate(resumed.judge, pairs, run.pending)
+    dollars = "unknown; give --price IN,OUT" if cost.cost is None else f"about ${cost.cost:,.4g}"
+    if flags.as_json:
         print_json({"pairs": run.size, "to_judge": len(run.pending), **vars(cost)})
     else:
         out.print(
             f"Pairs to judge: {len(run.pending):,} of {run.size:,}\n"
             f"Model calls: about {cost.calls:,}\n"
             f"Input tokens: about {cost.input_tokens:,}\n"
-            f"Output tokens: up to {cost.output_tokens:,}, and any that the model spends thinking"
+            f"Output tokens: up to {cost.output_tokens:,}, and any that the model spends thinking\n"
+            f"Cost of those tokens: {dollars}"
         )
     note(
         "No model was called. This assumes the most criteria or reviewers allowed, no retries, "
@@ -78,26 +69,21 @@ def print_estimate(
     )
 
 
-def judge_into(
-    folder: Path,
-    judge: "Judge",
-    pairs: Pairs,
-    *,
-    limit: int | None,
-    scheduler: str | None,
-    as_json: bool,
-) -> Exit:
-    from langgraph_jury.judges.recipes import signature_of
-    from langgraph_jury.runs.batch import complete
-    from langgraph_jury.store.folder import open_run
+def judge_into(folder: Path, judge: "Judge", pairs: Pairs, flags: RunFlags) -> Exit:
+    from langgraph_jury.judges.method import require_source
+    from langgraph_jury.runs.batch import complete, require_prices
+    from langgraph_jury.runs.resuming import open_run
 
-    with open_run(folder, signature_of(judge), pairs, limit) as run:
-        _say_what_is_there(run)
+    if flags.max_cost is not None:
+        require_prices(judge)
+    opened = open_run(folder, judge, pairs, flags.limit, flags.sample)
+    with stoppable(require_source(judge), folder), opened as (run, resumed):
+        note_start(run, resumed.supplied)
         with RunProgress(run.size, run.size - len(run.pending)) as progress:
-            printer = _Printer(run, progress, as_json)
+            printer = _Printer(run, progress, flags.as_json)
             printer.catch_up()
-            asyncio.run(complete(run, judge, printer.done, scheduler))
-        return _close(run, as_json)
+            asyncio.run(complete(run, resumed.judge, printer.done, flags.scheduler, flags.max_cost))
+        return _print_outcome(run, flags.as_json)
 
 
 class _Printer:
@@ -106,7 +92,7 @@ class _Printer:
     def __init__(self, run: "Run", progress: RunProgress, as_json: bool) -> None:
         self._run, self._progress, self._as_json = run, progress, as_json
         self._awaited = set(run.pending)
-        self._next = 0 if as_json or run.size <= MOST_SHOWN_IN_FULL else run.size
+        self._unprinted = deque(run.selected if as_json or run.size <= MOST_SHOWN_IN_FULL else ())
 
     def done(self, index: int, row: Row) -> None:
         self._progress.add(row)
@@ -116,9 +102,8 @@ class _Printer:
     def catch_up(self) -> None:
         from langgraph_jury.report.verdict import show_verdict
 
-        while self._next < self._run.size and self._next not in self._awaited:
-            row = self._run.row(self._next)
-            self._next += 1
+        while self._unprinted and self._unprinted[0] not in self._awaited:
+            row = self._run.row(self._unprinted.popleft())
             with self._progress.aside():
                 if self._as_json:
                     print_json(row)
@@ -128,11 +113,14 @@ class _Printer:
                 out.file.flush()
 
 
-def _say_what_is_there(run: "Run") -> None:
+def note_start(run: "Run", supplied: str) -> None:
+    """Say what the folder already holds."""
     if kept := run.size - len(run.pending):
         note(f"Resuming: {kept:,} of {run.size:,} pairs are already judged in {run.folder}")
     else:
         note(f"Pairs to judge: {run.size:,}. Run folder: {run.folder}")
+    if supplied:
+        note(f"From the run folder: {supplied}.")
     if run.ledger.outdated:
         note(
             f"Verdicts dropped because their pairs were edited or removed: {run.ledger.outdated:,}."
@@ -142,27 +130,29 @@ def _say_what_is_there(run: "Run") -> None:
         note(f"Warning: damaged lines were dropped from the verdicts: {run.ledger.damaged:,}.")
 
 
-def _close(run: "Run", as_json: bool) -> Exit:
+def _print_outcome(run: "Run", as_json: bool) -> Exit:
     from langgraph_jury.report.terminal import short_summary
 
-    brief = []
+    counts: Counter[str] = Counter()
     first_error: dict[str, str] = {}
-    for row in run.rows():
-        # The summary only groups by question, so a hash stands in for the text.
-        fields = {name: row[name] for name in _SUMMARIZED}
-        brief.append(fields | {"question": fingerprint(row["question"])})
-        first_error.setdefault(row["status"], f"The first is {row['id']}: {row['error']}")
-    (err if as_json else out).print(short_summary(brief))
 
-    counts = Counter(row["status"] for row in brief)
+    def counted() -> Iterator[Row]:
+        for row in run.rows():
+            counts[row["status"]] += 1
+            first_error.setdefault(row["status"], f"The first is {row['id']}: {row['error']}")
+            yield row
+
+    coverage = run.selection.coverage(run.pairs, set(run.selected))
+    (err if as_json else out).print(short_summary(counted(), coverage=coverage))
     for status in ("partial", "failed"):
         if counts[status]:
             note(
                 f"Warning: {status} verdicts: {counts[status]:,}. The same command tries them "
                 f"again. {first_error[status]}"
             )
-    if run.beyond_limit:
-        note(f"The folder also keeps verdicts beyond --limit: {run.beyond_limit:,}.")
+    if run.not_selected:
+        flag = "--sample" if run.selection.sample else "--limit"
+        note(f"The folder also keeps verdicts beyond {flag}: {run.not_selected:,}.")
     changed = run.pending or run.ledger.outdated
     stale = changed and (run.folder / REPORT_FILE).exists()
     purpose = f"Its {REPORT_FILE} is now out of date. To renew it" if stale else "For the report"

@@ -1,26 +1,19 @@
 """From `--method` and its companions to a judge."""
 
+import inspect
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from langgraph_jury.cli.options import graph_from
-from langgraph_jury.errors import InputError, require_choice
+from langgraph_jury.cli.options import ModelFlags, graph_from
+from langgraph_jury.errors import InputError
+from langgraph_jury.judges.registry import METHODS, method_named
 
 if TYPE_CHECKING:
     from langgraph_jury.graph.builder import Graph
-    from langgraph_jury.models.loading import LoadedModel
-
-METHODS = (
-    "bsm",
-    "widedeep",
-    "direct",
-    "absolute",
-    "plan-and-solve",
-    "self-consistency",
-    "faireval",
-)
+    from langgraph_jury.store.header import RunHeader
 
 Method = Annotated[
     str | None,
@@ -43,32 +36,37 @@ PanelFile = Annotated[
 ]
 
 
-def judge_from(
-    model: "LoadedModel",
-    method: str | None,
-    mode: str | None,
-    criteria: list[str] | None,
-    panel: Path | None,
-    settings: dict[str, Any],
-) -> "Graph":
-    import langgraph_jury
-    from langgraph_jury.cli.panel_file import read_panel
+@dataclass(frozen=True)
+class JudgeFlags:
+    model: ModelFlags
+    method: str | None
+    mode: str | None
+    criteria: list[str] | None
+    panel: Path | None
+    settings: dict[str, Any]
 
-    method = method or ("widedeep" if panel else "bsm")
-    require_choice("method", method, METHODS)
-    if criteria and method != "bsm":
-        raise InputError(f"--criteria is for --method bsm, not {method}.")
-    if panel and method != "widedeep":
-        raise InputError(f"--panel is for --method widedeep, not {method}.")
-    if settings.get("chair") == "human":
-        raise InputError(
-            "A human chair pauses a graph, which the command line cannot resume. Use it from "
-            "Python with a checkpointer, or check a run's doubtful rows with `review`."
-        )
-    flags = {"mode": mode, "criteria": criteria, "reviewers": panel and read_panel(panel)}
-    settings = settings | {key: value for key, value in flags.items() if value}
-    if method == "bsm":
-        return graph_from(langgraph_jury.create_bsm_judge, model, settings)
-    if method == "widedeep":
-        return graph_from(langgraph_jury.create_widedeep_judge, model, settings)
-    return graph_from(langgraph_jury.create_baseline_judge, model, settings | {"method": method})
+    def judge(self, begun: "RunHeader | None" = None) -> "Graph":
+        """The judge. A `begun` run supplies the method and the model where no flag names them."""
+        from langgraph_jury.cli.panel_file import read_panel
+
+        implied = "widedeep" if self.panel else "bsm" if self.criteria else None
+        method = self.method or implied or (begun and begun.settings.get("method")) or "bsm"
+        create = method_named(method).create
+        accepted = inspect.signature(create).parameters
+        if self.criteria and "criteria" not in accepted:
+            raise InputError(f"--criteria is for --method bsm, not {method}.")
+        if self.panel and "reviewers" not in accepted:
+            raise InputError(f"--panel is for --method widedeep, not {method}.")
+        if self.settings.get("chair") == "human":
+            raise InputError(
+                "A human chair pauses a graph, which the command line cannot resume. Use it from "
+                "Python with a checkpointer, or check a run's doubtful rows with `review`."
+            )
+        flags = {
+            "method": "method" in accepted and method,
+            "mode": self.mode,
+            "criteria": self.criteria,
+            "reviewers": self.panel and read_panel(self.panel),
+        }
+        given = {key: value for key, value in flags.items() if value}
+        return graph_from(create, self.model.load(begun), self.settings | given)

@@ -4,6 +4,7 @@ import inspect
 import json
 import os
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -14,6 +15,7 @@ from langgraph_jury.errors import InputError
 if TYPE_CHECKING:
     from langgraph_jury.graph.builder import Graph
     from langgraph_jury.models.loading import LoadedModel
+    from langgraph_jury.store.header import RunHeader
 
 _MODEL = "Model"
 
@@ -52,8 +54,15 @@ ModelOptions = Annotated[
 ]
 Seed = Annotated[
     int | None,
+    Option("--seed", metavar="N", help="Makes random choices repeatable.", rich_help_panel=_MODEL),
+]
+Price = Annotated[
+    str | None,
     Option(
-        "--seed", metavar="N", help="Makes the model's sampling repeatable.", rich_help_panel=_MODEL
+        "--price",
+        metavar="IN,OUT",
+        help="Dollars for a million input and output tokens. Default: the list price, if known.",
+        rich_help_panel=_MODEL,
     ),
 ]
 Settings = Annotated[
@@ -89,26 +98,67 @@ def keywords(flag: str, items: list[str] | None) -> dict[str, Any]:
     return {k.replace("-", "_"): parsed(v) for k, v in assignments(flag, items).items()}
 
 
-def model_from(
-    spec: str | None,
-    base_url: str | None,
-    concurrency: int | None,
-    options: list[str] | None,
-    seed: int | None = None,
-) -> "LoadedModel":
-    from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
-    from langgraph_jury.models.loading import load_model
+@dataclass
+class ModelFlags:
+    spec: str | None = None
+    base_url: str | None = None
+    concurrency: int | None = None
+    options: list[str] | None = None
+    seed: int | None = None
+    price: str | None = None
+    _default_noted: bool = False
+    _loaded: dict[Any, "LoadedModel"] = field(default_factory=dict)
 
-    named = spec or os.environ.get("LANGGRAPH_JURY_MODEL")
-    flags = {"base_url": base_url, "max_concurrency": concurrency, "seed": seed}
-    given: dict[str, Any] = {key: value for key, value in flags.items() if value is not None}
-    model = load_model(named or DEFAULT_MODEL, **keywords("--model-option", options) | given)
-    if not named:
-        note(
-            f"Using {DEFAULT_MODEL}, a small model. Name a stronger one with --model, "
-            "such as ollama:NAME or openai:NAME."
-        )
-    return model
+    @property
+    def named(self) -> str | None:
+        return self.spec or os.environ.get("LANGGRAPH_JURY_MODEL")
+
+    @property
+    def server(self) -> Any:
+        return self.base_url or keywords("--model-option", self.options).get("base_url")
+
+    def load(self, begun: "RunHeader | None" = None) -> "LoadedModel":
+        """The model. Without `--model`, it is that of the `begun` run, if there is one."""
+        from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
+        from langgraph_jury.models.loading import load_model
+
+        stored = begun.settings.get("model") if begun else None
+        spec = self.spec or stored or self.named or DEFAULT_MODEL
+        price = self._price() or (begun.price if begun and spec == stored else None)
+        flags: dict[str, Any] = {"base_url": self.base_url, "max_concurrency": self.concurrency}
+        flags |= {"seed": self.seed, "price": price}
+        given: dict[str, Any] = {key: value for key, value in flags.items() if value is not None}
+        if (spec, price) not in self._loaded:
+            options = keywords("--model-option", self.options) | given
+            self._loaded[spec, price] = load_model(spec, **options)
+        return self._loaded[spec, price]
+
+    def _price(self) -> tuple[float, float] | None:
+        if self.price is None:
+            return None
+        try:
+            for_input, for_output = map(float, self.price.split(","))
+        except ValueError:
+            raise InputError(
+                f"--price is {self.price!r}. Give two numbers, such as 0.15,0.60: dollars for a "
+                "million input tokens and for a million output tokens."
+            ) from None
+        return for_input, for_output
+
+    def note_default(self) -> None:
+        if not (self.named or self._default_noted):
+            self._default_noted = True
+            note(
+                f"Using {self.load().client.backend.name}, a small model. Name a stronger one "
+                "with --model, such as ollama:NAME or openai:NAME."
+            )
+
+
+def model_from(*flags: Any) -> "LoadedModel":
+    """The model for a command with no run folder. Takes the fields of `ModelFlags`."""
+    given = ModelFlags(*flags)
+    given.note_default()
+    return given.load()
 
 
 def graph_from(

@@ -1,4 +1,4 @@
-"""The file of `--panel`."""
+"""Reads the reviewers of `--panel` from a TOML file."""
 
 import tomllib
 from dataclasses import replace
@@ -10,7 +10,7 @@ from langgraph_jury.judges import roles
 from langgraph_jury.judges.reviewer import Reviewer
 from langgraph_jury.models.loading import LoadedModel, load_model
 
-_SEAT_KEYS = ("role", "name", "focus", "weight", "model", "base_url")
+_KEYS = ("role", "name", "focus", "weight", "model", "base_url", "price")
 
 
 def read_panel(path: Path) -> list[Reviewer]:
@@ -19,36 +19,40 @@ def read_panel(path: Path) -> list[Reviewer]:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read the panel {path} as TOML in UTF-8: {error}") from error
-    seats = document.get("reviewers")
-    tables = isinstance(seats, list) and seats and all(isinstance(seat, dict) for seat in seats)
-    if not tables or len(document) > 1:
+    tables = document.get("reviewers")
+    well_formed = isinstance(tables, list) and all(isinstance(table, dict) for table in tables)
+    if not (tables and well_formed) or len(document) > 1:
         raise InputError(
-            f"{path} must hold one [[reviewers]] table for each seat, and nothing else. "
+            f"{path} must hold one [[reviewers]] table for each reviewer, and nothing else. "
             "Give each a name and a focus, or a role."
         )
     models: dict[tuple[str, str | None], LoadedModel] = {}
     reviewers = []
-    for number, seat in enumerate(document["reviewers"], 1):
+    for number, table in enumerate(document["reviewers"], 1):
         try:
-            reviewers.append(_reviewer(seat, models))
+            reviewers.append(_reviewer(table, models))
         except InputError as error:
             raise InputError(f"{path}, reviewer {number}: {error}") from None
     return reviewers
 
 
-def _reviewer(seat: dict[str, Any], models: dict[Any, LoadedModel]) -> Reviewer:
-    for key, value in seat.items():
-        require_choice("key", key, _SEAT_KEYS)
-        if key != "weight" and not isinstance(value, str):
+def _reviewer(table: dict[str, Any], models: dict[Any, LoadedModel]) -> Reviewer:
+    for key, value in table.items():
+        require_choice("key", key, _KEYS)
+        if key not in ("weight", "price") and not isinstance(value, str):
             raise InputError(f"{key} is {value!r}. Give text in quotes.")
-    fields: dict[str, Any] = {key: seat[key] for key in ("name", "focus", "weight") if key in seat}
-    if "model" in seat:
-        spec, url = seat["model"], seat.get("base_url")
-        fields["model"] = models.setdefault((spec, url), load_model(spec, base_url=url))
-    elif "base_url" in seat:
-        raise InputError("base_url needs a model beside it.")
-    if "role" not in seat:
+    fields: dict[str, Any] = {
+        key: table[key] for key in ("name", "focus", "weight") if key in table
+    }
+    if "model" in table:
+        spec, url = table["model"], table.get("base_url")
+        fields["model"] = models.setdefault(
+            (spec, url), load_model(spec, base_url=url, price=table.get("price"))
+        )
+    elif table.keys() & {"base_url", "price"}:
+        raise InputError("base_url and price need a model beside them.")
+    if "role" not in table:
         return Reviewer(fields.pop("name", ""), fields.pop("focus", ""), **fields)
-    require_choice("role", seat["role"].lower(), [name.lower() for name in roles.__all__])
-    ready: Reviewer = getattr(roles, seat["role"].upper())
+    require_choice("role", table["role"].lower(), [name.lower() for name in roles.__all__])
+    ready: Reviewer = getattr(roles, table["role"].upper())
     return replace(ready, **fields)

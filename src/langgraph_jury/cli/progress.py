@@ -17,8 +17,10 @@ _SECONDS_BETWEEN_LINES = 30
 class RunProgress:
     """Counts what this command judges and spends, on top of `kept` pairs from before."""
 
-    def __init__(self, total: int, kept: int = 0) -> None:
-        self._total, self._kept = total, kept
+    def __init__(
+        self, total: int, kept: int = 0, noun: str = "pairs", verb: str = "Judged"
+    ) -> None:
+        self._total, self._kept, self._noun, self._verb = total, kept, noun, verb
         self._judged = self._failed = 0
         self._usage = Usage()
         self._started = self._last_line = time.monotonic()
@@ -42,11 +44,12 @@ class RunProgress:
         if err.is_interactive:
             self._bar.stop()
         if self._judged:
-            usage = self._usage
+            usage, elapsed = self._usage, _clock(time.monotonic() - self._started)
             note(
-                f"Judged {self._judged:,} in {_clock(time.monotonic() - self._started)}, of which "
+                f"{self._verb} {self._judged:,} in {elapsed}, of which "
                 f"{self._failed:,} failed. Calls: {usage.calls:,}. Tokens: {usage.input_tokens:,} "
                 f"in ({usage.cached_tokens:,} cached), {usage.output_tokens:,} out."
+                + (f" Cost: ${usage.cost:,.4g}." if usage.cost else "")
             )
 
     def add(self, row: Row) -> None:
@@ -62,16 +65,16 @@ class RunProgress:
     @contextmanager
     def aside(self) -> Iterator[None]:
         """Take the bar away while results are printed on the same screen."""
-        in_the_way = self._bar.live.is_started and out.is_terminal
-        if in_the_way:
+        is_showing = self._bar.live.is_started and out.is_terminal
+        if is_showing:
             self._bar.stop()
         yield
-        if in_the_way:
+        if is_showing:
             self._bar.start()
 
     def _line(self) -> str:
         done = self._kept + self._judged
-        parts = [f"{done:,}/{self._total:,} pairs"]
+        parts = [f"{done:,}/{self._total:,} {self._noun}"]
         if self._judged:
             seconds_each = (time.monotonic() - self._started) / self._judged
             parts.append(f"{_clock(seconds_each * (self._total - done))} left")

@@ -1,9 +1,9 @@
-"""The outside that all our graphs share: input, output, and a record of how each was made."""
+"""The builder of all our graphs: checked input, a fixed output, and private state between."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Annotated, Any
 
+from langchain_core.runnables import RunnableBinding
 from langgraph.channels import EphemeralValue
 from langgraph.graph import StateGraph
 from langgraph.graph.state import CompiledStateGraph
@@ -12,8 +12,6 @@ from pydantic import BaseModel, create_model
 from typing_extensions import TypedDict
 
 from langgraph_jury.errors import InputError
-from langgraph_jury.graph.prompting import Prompt
-from langgraph_jury.models.client import ModelClient
 from langgraph_jury.records import validated
 
 Graph = CompiledStateGraph[Any, Any, Any, Any]
@@ -21,7 +19,8 @@ Builder = StateGraph[Any, Any, Any, Any]
 State = dict[str, Any]
 
 _THREADS = 128
-"""Parallel nodes of a sync run. They only wait: the model's own limit is the one that counts."""
+"""Threads for the parallel nodes of a sync run. They only wait: each model has its own limit."""
+_OPTIONAL_INPUTS = ("context", "messages")
 
 
 def collect(kept: list[Any], new: list[Any] | None) -> list[Any]:
@@ -37,20 +36,8 @@ def state_type(name: str, fields: Mapping[str, Any]) -> Any:
     return make(name, dict(fields), total=False)
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """What decides a graph's results."""
-
-    client: ModelClient | None
-    settings: dict[str, Any] = field(default_factory=dict)
-    """Plain JSON data."""
-    prompts: Mapping[str, Prompt] = field(default_factory=dict)
-    seats: Mapping[str, Any] = field(default_factory=dict)
-    """The client or the agent of each reviewer that was given, by name."""
-
-
 class GraphBuilder(StateGraph[Any, Any, Any, Any]):
-    """A builder with narrow input and output. Compiled graphs keep it as `builder`."""
+    """A compiled graph keeps it as `builder`. `source` is what its factory made it from."""
 
     def __init__(
         self,
@@ -60,7 +47,8 @@ class GraphBuilder(StateGraph[Any, Any, Any, Any]):
         source: object,
         output_key: str | None,
     ) -> None:
-        taken = [*given.model_fields, *private]
+        # An `output_key` may take the name of these optional inputs, which are then not read.
+        taken = [name for name in (*given.model_fields, *private) if name not in _OPTIONAL_INPUTS]
         if output_key is not None and not (
             isinstance(output_key, str)
             and output_key[:1].isalpha()
@@ -73,7 +61,10 @@ class GraphBuilder(StateGraph[Any, Any, Any, Any]):
         self.given, self.result, self.source, self.output_key = given, result, source, output_key
         wrapped: dict[str, Any] = {output_key: (result, ...)} if output_key else {}
         output = create_model(f"Keyed{result.__name__}", **wrapped) if wrapped else result
-        # These last one step, so that nothing of one run is seen by the next on its thread.
+        if "messages" in given.model_fields and output_key != "messages":
+            # A graph that reads a chat also replies to it.
+            output = create_model(output.__name__, __base__=output, messages=(list[Any], []))
+        # Input and output last one step, so that the next run on a thread does not see them.
         passing = dict.fromkeys(
             (*given.model_fields, *output.model_fields), Annotated[Any, EphemeralValue]
         )
@@ -84,6 +75,7 @@ class GraphBuilder(StateGraph[Any, Any, Any, Any]):
     def read(self, state: State) -> State:
         """The run's input, checked and made plain."""
         fields = {name: state[name] for name in self.given.model_fields if name in state}
+        fields.pop(self.output_key or "", None)
         return validated(self.given, fields).model_dump()
 
     def write(self, result: State) -> State:
@@ -96,7 +88,17 @@ class GraphBuilder(StateGraph[Any, Any, Any, Any]):
         return compiled.with_config(max_concurrency=_THREADS)
 
 
+def builder_of(graph: object) -> GraphBuilder | None:
+    """None for anything but one of our graphs."""
+    if isinstance(graph, RunnableBinding):
+        return builder_of(graph.bound)
+    if isinstance(graph, CompiledStateGraph) and isinstance(graph.builder, GraphBuilder):
+        return graph.builder
+    return None
+
+
 def result_of(graph: Any, output: State) -> State:
     """A graph's result, whether or not it was made with an `output_key`."""
-    key = getattr(getattr(graph, "builder", None), "output_key", None)
+    builder = builder_of(graph)
+    key = builder.output_key if builder else None
     return dict(output.get(key, output) if key else output)

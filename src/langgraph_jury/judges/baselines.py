@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from langgraph.types import Checkpointer
 
 from langgraph_jury.bsm.graph import build
 from langgraph_jury.errors import require_choice
-from langgraph_jury.graph.builder import Graph, Recipe
+from langgraph_jury.graph.builder import Graph
 from langgraph_jury.graph.prompting import choose_prompts
+from langgraph_jury.judges.method import JudgeSource, Method, judge_factory, new_spec
 from langgraph_jury.judges.modes import Mode, choose_mode, choose_tie_band
 from langgraph_jury.judges.program import JudgeProgram
 from langgraph_jury.judges.prompts import BASELINE, FAST_BASELINE, PLAN_AND_SOLVE
@@ -20,7 +21,7 @@ from langgraph_jury.scoring.tally import Tally
 
 
 @dataclass(frozen=True)
-class _Method:
+class _Baseline:
     form: Form
     samples: int = 1
     temperature: float = 0.0
@@ -31,14 +32,15 @@ class _Method:
 _FAST = Form("probabilities", question="\nWhich one is better, A or B? Letter only.")
 
 BASELINES = {
-    "direct": _Method(Form("choice")),
-    "absolute": _Method(Form("scores", 5)),
-    "plan-and-solve": _Method(Form("scores", 5, longest_reason=800), plans=True),
-    "self-consistency": _Method(Form("choice"), samples=5, temperature=0.7),
-    "faireval": _Method(Form("scores", 10), samples=3, temperature=1.0, paper_pools_orders=True),
+    "direct": _Baseline(Form("choice")),
+    "absolute": _Baseline(Form("scores", 5)),
+    "plan-and-solve": _Baseline(Form("scores", 5, longest_reason=800), plans=True),
+    "self-consistency": _Baseline(Form("choice"), samples=5, temperature=0.7),
+    "faireval": _Baseline(Form("scores", 10), samples=3, temperature=1.0, paper_pools_orders=True),
 }
 
 
+@judge_factory
 def create_baseline_judge(
     model: ModelLike,
     *,
@@ -52,7 +54,7 @@ def create_baseline_judge(
     checkpointer: Checkpointer = None,
     output_key: str | None = None,
 ) -> Graph:
-    """A graph from a pair to a verdict, with one brief in place of criteria or a panel.
+    """A graph from a pair to a verdict, with one overall review in each order.
 
     Args:
         method: In each order, "direct" gives a verdict; "absolute" two scores; "plan-and-solve"
@@ -62,28 +64,29 @@ def create_baseline_judge(
         prompts: Wording for "review", and under "plan-and-solve" also for "plan".
     """
     require_choice("method", method, BASELINES)
-    plan = BASELINES[method]
-    client = client_for(model)
+    baseline, client = BASELINES[method], client_for(model)
     mode = choose_mode(mode, [client], None if method == "direct" else f"the method {method}")
-    wording = PLAN_AND_SOLVE if plan.plans else FAST_BASELINE if mode == "fast" else BASELINE
-    chosen = choose_prompts(wording, prompts)
-    form = _FAST if mode == "fast" else plan.form
-    must_agree = mode == "paper" and not plan.paper_pools_orders
-    tally = Tally(form, choose_tie_band(tie_band), orders_must_agree=must_agree)
+    defaults = PLAN_AND_SOLVE if baseline.plans else FAST_BASELINE if mode == "fast" else BASELINE
+    settings = {"mode": mode, "samples": baseline.samples, "tie_band": choose_tie_band(tie_band)}
+    spec = new_spec(method, client, settings, choose_prompts(defaults, prompts))
+    return JudgeSource(spec, client).build(
+        name=name, checkpointer=checkpointer, output_key=output_key
+    )
+
+
+def _build(source: JudgeSource, **graph_options: Any) -> Graph:
+    baseline, settings = BASELINES[source.spec.method], source.spec.settings
+    form = _FAST if settings["mode"] == "fast" else baseline.form
+    must_agree = settings["mode"] == "paper" and not baseline.paper_pools_orders
     program = JudgeProgram(
-        client,
-        ReviewPrompt(chosen["review"], form, plan.temperature),
-        tally,
-        samples=plan.samples,
-        branch_prompt=chosen.get("plan"),
-        all_at_once=plan.plans,
+        source.client,
+        ReviewPrompt(source.prompts["review"], form, baseline.temperature),
+        Tally(form, settings["tie_band"], orders_must_agree=must_agree),
+        samples=settings["samples"],
+        branch_prompt=source.prompts.get("plan"),
+        all_at_once=baseline.plans,
     )
-    settings = {"method": method, "mode": mode, "samples": plan.samples, "tie_band": tally.tie_band}
-    return build(
-        program,
-        Recipe(client, settings, chosen),
-        name=name,
-        checkpointer=checkpointer,
-        output_key=output_key,
-        node_names=("plan", "review", "tally"),
-    )
+    return build(program, source, node_names=("plan", "review", "tally"), **graph_options)
+
+
+METHOD = Method(create_baseline_judge, _build, lambda settings: ("plan", "review"))

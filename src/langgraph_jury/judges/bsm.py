@@ -1,14 +1,15 @@
 """The Branch-Solve-Merge judge (Saha et al., arXiv 2310.15123)."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from langgraph.types import Checkpointer
 
 from langgraph_jury.bsm.graph import build
 from langgraph_jury.errors import require_choice, require_count
-from langgraph_jury.graph.builder import Graph, Recipe
+from langgraph_jury.graph.builder import Graph
 from langgraph_jury.graph.prompting import choose_prompts
+from langgraph_jury.judges.method import JudgeSource, Method, judge_factory, new_spec
 from langgraph_jury.judges.modes import Mode, choose_mode, choose_tie_band
 from langgraph_jury.judges.program import JudgeProgram
 from langgraph_jury.judges.prompts import BSM
@@ -23,6 +24,7 @@ DEEPEST_CRITERIA = 3
 """A judge has no budget of calls, and five criteria three deep already make 281 of them."""
 
 
+@judge_factory
 def create_bsm_judge(
     model: ModelLike,
     *,
@@ -66,44 +68,52 @@ def create_bsm_judge(
     require_choice("merge", merge, ("sum", "model"))
     client = client_for(model)
     mode = choose_mode(mode, [client], "several samples" if samples > 1 else None)
-    given = None if criteria is None else given_criteria(criteria)
+    given = None if criteria is None else list(map(brief_of, given_criteria(criteria)))
     chosen = choose_prompts(BSM, prompts)
-    form = Form("probabilities") if mode == "fast" else Form("scores", scale)
-    tally = Tally(form, choose_tie_band(tie_band), orders_must_agree=mode == "paper")
-    # It would outweigh what a user has asked for in criteria or prompts of their own.
-    as_shipped = not given and all(
-        chosen[step].text == BSM[step].text for step in ("branch", "solve")
-    )
-    if not (mode == "fast" and as_shipped and max_criteria > 1):
+    # The standing criterion would outweigh the user's own criteria or prompts.
+    default_prompts = all(chosen[step].text == BSM[step].text for step in ("branch", "solve"))
+    if mode != "fast" or given or not default_prompts or max_criteria == 1:
         del chosen["alone"]
-    program = JudgeProgram(
-        client,
-        ReviewPrompt(chosen["solve"], form, SAMPLING_TEMPERATURE if samples > 1 else 0.0),
-        tally,
-        samples=samples,
-        criteria=given,
-        max_criteria=max_criteria,
-        branch_prompt=None if given else chosen["branch"],
-        split_prompt=chosen["split"],
-        alone_prompt=chosen.get("alone"),
-        merge_prompt=chosen["merge"] if merge == "model" else None,
-    )
     settings = {
-        "method": "bsm",
         "mode": mode,
-        "criteria": [brief_of(criterion) for criterion in given] if given else None,
+        "criteria": given,
         "max_criteria": max_criteria,
         "scale": scale,
         "samples": samples,
         "merge": merge,
         "max_depth": max_depth,
-        "tie_band": tally.tie_band,
+        "tie_band": choose_tie_band(tie_band),
     }
-    return build(
-        program,
-        Recipe(client, settings, chosen),
-        name=name,
-        checkpointer=checkpointer,
-        output_key=output_key,
-        max_depth=max_depth,
+    source = JudgeSource(new_spec("bsm", client, settings, chosen), client)
+    return source.build(name=name, checkpointer=checkpointer, output_key=output_key)
+
+
+def _prompts_in_use(settings: Mapping[str, Any]) -> list[str]:
+    used = {
+        "branch": not settings["criteria"],
+        "split": settings["max_depth"] > 1,
+        "merge": settings["merge"] == "model",
+    }
+    return [name for name in BSM if used.get(name, True)]
+
+
+def _build(source: JudgeSource, **graph_options: Any) -> Graph:
+    settings, prompts = source.spec.settings, source.prompts
+    mode, samples = settings["mode"], settings["samples"]
+    form = Form("probabilities") if mode == "fast" else Form("scores", settings["scale"])
+    program = JudgeProgram(
+        source.client,
+        ReviewPrompt(prompts["solve"], form, SAMPLING_TEMPERATURE if samples > 1 else 0.0),
+        Tally(form, settings["tie_band"], orders_must_agree=mode == "paper"),
+        samples=samples,
+        criteria=settings["criteria"] and given_criteria(settings["criteria"]),
+        max_criteria=settings["max_criteria"],
+        branch_prompt=prompts.get("branch"),
+        split_prompt=prompts.get("split"),
+        alone_prompt=prompts.get("alone"),
+        merge_prompt=prompts.get("merge"),
     )
+    return build(program, source, max_depth=settings["max_depth"], **graph_options)
+
+
+METHOD = Method(create_bsm_judge, _build, _prompts_in_use)

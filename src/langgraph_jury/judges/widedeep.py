@@ -15,12 +15,12 @@ from langgraph_jury.graph.builder import (
     Collected,
     Graph,
     GraphBuilder,
-    Recipe,
     State,
     state_type,
 )
 from langgraph_jury.graph.prompting import choose_prompts
 from langgraph_jury.graph.steps import StepsNode
+from langgraph_jury.judges.method import JudgeSource, Method, judge_factory, new_spec
 from langgraph_jury.judges.modes import Mode, choose_mode, choose_tie_band
 from langgraph_jury.judges.panel import MADE, PANEL, Panel
 from langgraph_jury.judges.prompts import WIDEDEEP
@@ -38,6 +38,7 @@ _SCALE = 10
 _PRIVATE = {PANEL: Any, MADE: Collected}
 
 
+@judge_factory
 def create_widedeep_judge(
     model: ModelLike,
     *,
@@ -59,7 +60,7 @@ def create_widedeep_judge(
     Args:
         model: Recruits, chairs, and reviews for each reviewer without a model or an agent.
         mode: As for `create_bsm_judge`. The paper pools the orders, so "paper" is "written".
-        reviewers: Seats in place of roles generated for each pair.
+        reviewers: Reviewers in place of roles generated for each pair.
         max_reviewers: The most roles that the model may generate.
         layers: 1 is blind review alone; each further layer is a round of discussion.
         chair: "vote" over all layers, "last_layer_vote", "average" of all scores, a "model" that
@@ -72,33 +73,62 @@ def create_widedeep_judge(
     if chair == "human" and checkpointer is False:
         raise InputError('chair="human" needs a checkpointer. Leave `checkpointer=False` out.')
     client = client_for(model)
-    seats = {} if reviewers is None else _seats(reviewers, client)
-    clients = [seat for seat in seats.values() if isinstance(seat, ModelClient)]
-    not_fast = "an agent as reviewer" if len(clients) < len(seats) else None
-    mode = choose_mode(mode, clients or [client], not_fast)
-    form = Form("probabilities") if mode == "fast" else Form("scores", _SCALE)
-    tally = Tally(
-        form,
-        choose_tie_band(tie_band),
-        vote=chair != "average",
-        last_layer_only=chair == "last_layer_vote",
-    )
-    chosen = choose_prompts(WIDEDEEP, prompts)
-    roles = [{"name": r.name, "description": r.focus, "weight": r.weight} for r in reviewers or ()]
+    assigned = {} if reviewers is None else _models_of(reviewers, client)
+    clients = [each for each in assigned.values() if isinstance(each, ModelClient)]
+    not_fast = "an agent as reviewer" if len(clients) < len(assigned) else None
+    roles = [
+        {"name": r.name, "description": r.focus, "weight": r.weight}
+        | _identity(assigned[r.name], client)
+        for r in reviewers or ()
+    ]
     settings = {
-        "method": "widedeep",
-        "mode": mode,
-        "reviewers": [role | _identity(seats[str(role["name"])]) for role in roles] or None,
+        "mode": choose_mode(mode, clients or [client], not_fast),
+        "reviewers": roles or None,
         "max_reviewers": max_reviewers,
         "layers": layers,
         "chair": chair,
-        "tie_band": tally.tie_band,
+        "tie_band": choose_tie_band(tie_band),
     }
-    builder = GraphBuilder(
-        PairTexts, Verdict, _PRIVATE, Recipe(client, settings, chosen, seats), output_key
+    spec = new_spec("widedeep", client, settings, choose_prompts(WIDEDEEP, prompts))
+    own = {reviewer: each for reviewer, each in assigned.items() if each is not client}
+    return JudgeSource(spec, client, own).build(
+        name=name, checkpointer=checkpointer, output_key=output_key
     )
-    panel = Panel(builder, client, chosen, form, tally, chair, max_reviewers, roles or None, seats)
 
+
+def _prompts_in_use(settings: Mapping[str, Any]) -> list[str]:
+    used = {
+        "recruit": not settings["reviewers"],
+        "discuss": settings["layers"] > 1,
+        "chair": settings["chair"] == "model",
+    }
+    return [name for name in WIDEDEEP if used.get(name, True)]
+
+
+def _build(
+    source: JudgeSource, *, name: str, checkpointer: Checkpointer, output_key: str | None
+) -> Graph:
+    settings = source.spec.settings
+    layers, chair = settings["layers"], settings["chair"]
+    form = Form("probabilities") if settings["mode"] == "fast" else Form("scores", _SCALE)
+    tally = Tally(
+        form,
+        settings["tie_band"],
+        vote=chair != "average",
+        last_layer_only=chair == "last_layer_vote",
+    )
+    builder = GraphBuilder(PairTexts, Verdict, _PRIVATE, source, output_key)
+    panel = Panel(
+        builder,
+        source.client,
+        source.prompts,
+        form,
+        tally,
+        chair,
+        settings["max_reviewers"],
+        settings["reviewers"],
+        source.reviewers,
+    )
     builder.add_node("recruit", StepsNode(panel.recruit))
     builder.add_node("review", StepsNode(panel.review))
     if layers > 1:
@@ -115,9 +145,13 @@ def create_widedeep_judge(
     return builder.finish(name, checkpointer)
 
 
-def _seats(
+METHOD = Method(create_widedeep_judge, _build, _prompts_in_use)
+
+
+def _models_of(
     reviewers: Sequence[Reviewer], client: ModelClient
 ) -> dict[str, ModelClient | Runnable[Any, Any]]:
+    """The model client or the agent that writes each reviewer's reviews."""
     is_list = isinstance(reviewers, list | tuple)
     if not is_list or not reviewers or not all(isinstance(r, Reviewer) for r in reviewers):
         raise InputError(
@@ -128,23 +162,29 @@ def _seats(
     # Reviewers who name the same model share its limit.
     clients = {client.backend.name: client}
 
-    def seat(model: ModelLike | None) -> ModelClient:
+    def client_of(model: ModelLike | None) -> ModelClient:
         if isinstance(model, str):
             return clients.setdefault(model, client_for(model))
         return client if model is None else client_for(model)
 
-    return {r.name: seat(r.model) if r.agent is None else _forgetful(r.agent) for r in reviewers}
+    return {
+        r.name: client_of(r.model) if r.agent is None else _without_memory(r.agent)
+        for r in reviewers
+    }
 
 
-def _forgetful(agent: Runnable[Any, Any]) -> Runnable[Any, Any]:
+def _without_memory(agent: Runnable[Any, Any]) -> Runnable[Any, Any]:
     """`checkpointer=True` would have an agent read one pair's reviews while judging the next."""
     if isinstance(agent, Pregel) and agent.checkpointer is True:
         return agent.copy({"checkpointer": None})
     return agent
 
 
-def _identity(seat: ModelClient | Runnable[Any, Any]) -> dict[str, Any]:
-    return seat.backend.identity if isinstance(seat, ModelClient) else {"agent": seat.get_name()}
+def _identity(reviewer: ModelClient | Runnable[Any, Any], judge: ModelClient) -> dict[str, Any]:
+    """What the spec says of a reviewer's model or agent: nothing, if it is the judge's model."""
+    if not isinstance(reviewer, ModelClient):
+        return {"agent": reviewer.get_name()}
+    return {} if reviewer.backend.identity == judge.backend.identity else reviewer.backend.identity
 
 
 def _discussion(panel: Panel, layers: int) -> Runnable[Any, Any]:
@@ -163,16 +203,16 @@ def _discussion(panel: Panel, layers: int) -> Runnable[Any, Any]:
     builder.add_edge(last, END)
     discussion = builder.compile(name="discuss")
 
-    def roomy(config: RunnableConfig) -> RunnableConfig:
+    def with_room_for_layers(config: RunnableConfig) -> RunnableConfig:
         return {**config, "recursion_limit": 2 * layers + 2}
 
     def added(before: State, after: State) -> State:
         return {MADE: after[MADE][len(before[MADE]) :]}
 
     def discuss(state: State, config: RunnableConfig) -> State:
-        return added(state, discussion.invoke(state, roomy(config)))
+        return added(state, discussion.invoke(state, with_room_for_layers(config)))
 
     async def adiscuss(state: State, config: RunnableConfig) -> State:
-        return added(state, await discussion.ainvoke(state, roomy(config)))
+        return added(state, await discussion.ainvoke(state, with_room_for_layers(config)))
 
     return RunnableLambda(discuss, afunc=adiscuss)

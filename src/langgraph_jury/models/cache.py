@@ -41,6 +41,9 @@ class FileCache:
     def put(self, key: str, value: Any) -> None:
         self._execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", key, json.dumps(value))
 
+    def is_empty(self) -> bool:
+        return not self._execute("SELECT 1 FROM replies LIMIT 1")
+
     def snapshot(self) -> bytes:
         """The content of a file that holds the same replies."""
         with self._in_use() as connection, self._idle:

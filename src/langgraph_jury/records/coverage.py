@@ -13,6 +13,7 @@ class Coverage(BaseModel):
 
     pairs: int | None = Field(None, ge=0, description="The pairs, before a limit or a sample.")
     questions: int | None = Field(None, ge=0, description="The questions, answered or not.")
+    all_questions: int | None = Field(None, ge=0, description="If `compare` asked only some.")
     unanswered: int = Field(0, ge=0, description="The questions that some system did not answer.")
     unanswered_by: dict[str, int] = Field({}, description="The same, for each system.")
     limit: int | None = Field(None, ge=1, description="Only the first so many pairs were taken.")
@@ -29,4 +30,4 @@ class CoveredList(list[T]):
 
 def coverage_of(items: object) -> Coverage:
     """A plain list counts as the whole input."""
-    return items.coverage if isinstance(items, CoveredList) else Coverage()
+    return getattr(items, "coverage", None) or Coverage()

@@ -1,8 +1,10 @@
-"""What the `judge` command does, from Python."""
+"""Judges many pairs, with or without a run folder."""
 
 import asyncio
+import math
 import os
-from collections.abc import Callable, Coroutine, Iterable, Mapping
+import warnings
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractAsyncContextManager, suppress
 from contextvars import copy_context
@@ -12,11 +14,15 @@ from typing import Any, TypeVar
 from langgraph_jury.errors import InputError
 from langgraph_jury.files.tables import FilePath
 from langgraph_jury.judges.checks import Judge, unattended
-from langgraph_jury.judges.recipes import signature_of
+from langgraph_jury.judges.method import require_source
 from langgraph_jury.models.cache import FileCache
-from langgraph_jury.records import Pair, Row, Verdict, validated
+from langgraph_jury.models.client import ModelClient
+from langgraph_jury.models.spending import SpendingLimit, spending_within
+from langgraph_jury.records import Pair, Row, Usage, Verdict, validated
+from langgraph_jury.records.coverage import CoveredList, coverage_of
 from langgraph_jury.runs.pool import Pool, local_pool
-from langgraph_jury.store.folder import Run, open_run
+from langgraph_jury.runs.resuming import open_run
+from langgraph_jury.store.folder import Run, StoppedError
 
 T = TypeVar("T")
 
@@ -42,7 +48,7 @@ def judge_pairs(
         scheduler: The address of a Dask scheduler, whose workers then make the calls.
         on_row: Called with each row that is newly judged, as it is finished.
     """
-    return _wait_for(ajudge_pairs(judge, pairs, out=out, scheduler=scheduler, on_row=on_row))
+    return wait_for(ajudge_pairs(judge, pairs, out=out, scheduler=scheduler, on_row=on_row))
 
 
 async def ajudge_pairs(
@@ -56,7 +62,7 @@ async def ajudge_pairs(
     """The async form of `judge_pairs`."""
     judge = unattended(judge, "judge_pairs")
     given = _checked(pairs)
-    distinct = _distinct(given)
+    distinct = CoveredList(_distinct(given), coverage_of(pairs))
     rows: dict[str, Row] = {}
 
     def done(index: int, row: Row) -> None:
@@ -66,27 +72,63 @@ async def ajudge_pairs(
 
     if out is None:
         async with _pool(judge, FileCache(), scheduler) as pool:
-            await pool.drain(enumerate(distinct), done)
+            await pool.judge_all(enumerate(distinct), done)
     else:
-        with open_run(Path(out).expanduser(), signature_of(judge), distinct) as run:
-            await complete(run, judge, done, scheduler)
+        with open_run(Path(out).expanduser(), judge, distinct) as (run, resumed):
+            if resumed.supplied:
+                warnings.warn(f"Resuming {out} as it began, with {resumed.supplied}.", stacklevel=2)
+            await complete(run, resumed.judge, done, scheduler)
             rows = {row["id"]: row for row in run.rows()}
-    return [pair.model_dump() | Verdict(**rows[pair.id]).model_dump() for pair in given]
+    judged = (pair.model_dump() | Verdict(**rows[pair.id]).model_dump() for pair in given)
+    return CoveredList(judged, distinct.coverage)
 
 
 async def complete(
-    run: Run, judge: Judge, done: Callable[[int, Row], None], scheduler: str | None = None
+    run: Run,
+    judge: Judge,
+    done: Callable[[int, Row], None],
+    scheduler: str | None = None,
+    max_cost: float | None = None,
 ) -> None:
-    """Judge what an open run still lacks. `done` hears of each row once it is on disk."""
+    """Judge what an open run still lacks. `done` is called with each row once it is on disk.
+
+    `max_cost` is in dollars, and includes what the run has spent before.
+    """
+    limit = SpendingLimit(math.inf if max_cost is None else max_cost)
 
     def record(index: int, row: Row) -> None:
         run.record(index, row)
         done(index, row)
+        if scheduler:  # Workers do not see the limit, so whole pairs are charged.
+            limit.charge(Usage(**row["usage"]))
+
+    def pending() -> Iterator[tuple[int, Pair]]:
+        for index in run.pending:
+            if scheduler:
+                limit.check()
+            yield index, run.pairs[index]
 
     if run.pending:
-        async with _pool(judge, run.cache, scheduler) as pool:
-            await pool.drain(((index, run.pairs[index]) for index in run.pending), record)
+        limit.charge(run.spent())
+        try:
+            with spending_within(limit):
+                async with _pool(judge, run.cache, scheduler) as pool:
+                    await pool.judge_all(pending(), record)
+        finally:
+            with suppress(StoppedError):  # On a full disk, the first error is the one to show.
+                run.keep_spent(limit.usage)
     run.finish()
+
+
+def require_prices(judge: Judge) -> None:
+    """A limit on cost needs the price of each of the judge's models."""
+    source = require_source(judge, "A limit on cost")
+    for client in (source.client, *source.reviewers.values()):
+        if isinstance(client, ModelClient) and client.backend.cost_of(1, 1) is None:
+            raise InputError(
+                f"--max-cost needs the price of {client.backend.name}, which is not known. Give "
+                "--price IN,OUT (for a reviewer, `price` in the panel's file)."
+            )
 
 
 def _pool(
@@ -120,8 +162,8 @@ def _distinct(pairs: list[Pair]) -> list[Pair]:
     return list(first.values())
 
 
-def _wait_for(work: Coroutine[Any, Any, T]) -> T:
-    """Run on a loop in another thread, since this one's may be running, as in a notebook."""
+def wait_for(work: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine in another thread, since this one may have a running loop (a notebook)."""
     runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
     loop = runner.get_loop()
     task = loop.create_task(work, context=copy_context())
@@ -133,7 +175,7 @@ def _wait_for(work: Coroutine[Any, Any, T]) -> T:
     with ThreadPoolExecutor(1, "jury-run") as thread:
         outcome = thread.submit(drive)
         try:
-            # In short waits, because on Windows a long one does not hear Ctrl-C.
+            # In short waits, because on Windows Ctrl-C cannot interrupt a long one.
             while not wait([outcome], timeout=0.5).done:
                 pass
         except BaseException:

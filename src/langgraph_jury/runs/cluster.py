@@ -1,4 +1,4 @@
-"""The pool on a Dask cluster. The run folder stays with the client; workers need not see it.
+"""The pool on a Dask cluster. The run folder stays on this machine; workers need not see it.
 
 A task is one pair that makes one call at a time, so the number of tasks in flight is the limit on
 calls for the whole run, however many workers come and go.
@@ -14,20 +14,20 @@ from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from langgraph_jury.errors import InputError, SetupError, missing_extra
 from langgraph_jury.graph.builder import Graph, State
-from langgraph_jury.judges.checks import Judge
-from langgraph_jury.judges.recipes import Signature, known_recipe, remake, signature_of, wording_of
-from langgraph_jury.judges.reviewing.verdicts import failed_verdict
+from langgraph_jury.judges.method import Judge, JudgeSource, require_source
+from langgraph_jury.judges.spec import SPEC_VERSION, JudgeSpec
 from langgraph_jury.models.cache import FileCache
 from langgraph_jury.models.client import ModelClient
 from langgraph_jury.models.faults import describe
 from langgraph_jury.models.loading import LoadedModel, reloader_of
-from langgraph_jury.runs.pool import Pool, local_pool
+from langgraph_jury.runs.pool import Pool, kind_of, local_pool
 from langgraph_jury.store.folder import StoppedError
 
 try:
@@ -45,16 +45,16 @@ Loader = Callable[[], LoadedModel]
 class _Plan:
     """All that a worker needs, as data that pickles."""
 
-    signature: Signature
-    prompts: dict[str, str]
+    version: str
+    spec: JudgeSpec
     model: Loader
-    seats: dict[str, Loader]
+    reviewers: dict[str, Loader]
     replies: bytes
     topic: str
 
 
-class _Station:
-    """A run's part of one worker: its models, a copy of the cache, and judges not now in use."""
+class _WorkerState:
+    """What a worker keeps for a run: its models, a copy of the cache, and idle judges."""
 
     def __init__(self, plan: _Plan) -> None:
         self._plan = plan
@@ -68,7 +68,7 @@ class _Station:
         self._keep = cache.put
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Station, (self._plan,)
+        return _WorkerState, (self._plan,)
 
     def put(self, key: str, value: Any) -> None:
         self._keep(key, value)
@@ -90,27 +90,30 @@ class _Station:
 
     def _new_judge(self) -> Graph:
         plan = self._plan
-        models = {load: self._narrow(load) for load in {plan.model, *plan.seats.values()}}
-        seats = {name: models[load] for name, load in plan.seats.items()}
-        judge = remake(plan.signature.settings, plan.prompts, models[plan.model], seats)
-        if signature_of(judge) != plan.signature:
-            raise SetupError("A worker made another judge. Install the same langgraph-jury on all.")
-        return judge
+        if plan.version != _version():
+            raise SetupError(f"Install langgraph-jury {plan.version} on all of the workers.")
+        clients = {load: self._serial(load) for load in {plan.model, *plan.reviewers.values()}}
+        reviewers = {name: clients[load] for name, load in plan.reviewers.items()}
+        return JudgeSource(plan.spec, clients[plan.model], reviewers).build()
 
-    def _narrow(self, load: Loader) -> LoadedModel:
-        """A client for one call at a time, on the client and connection that this worker shares."""
+    def _serial(self, load: Loader) -> ModelClient:
+        """A client for one call at a time, on the connection that the worker's tasks share."""
         shared = self._clients[load] = self._clients.get(load) or load().client
         client = ModelClient(shared.backend, 1)
         client.connection = shared.connection
-        return LoadedModel(client=client)
+        return client
 
 
-def _verdict_at(station: _Station, texts: str) -> State:
-    return station.verdict_on(json.loads(texts))
+def _version() -> str:
+    return f"{version('langgraph-jury')} (spec {SPEC_VERSION})"
 
 
-def _loader(seat: Any) -> Loader:
-    if not isinstance(seat, ModelClient) or (loader := reloader_of(seat)) is None:
+def _verdict_at(state: _WorkerState, texts: str) -> State:
+    return state.verdict_on(json.loads(texts))
+
+
+def _loader(model: Any) -> Loader:
+    if not isinstance(model, ModelClient) or (loader := reloader_of(model)) is None:
         raise InputError(
             "Model objects and agents cannot be sent to a cluster's workers. "
             "Name each model by a spec, as in load_model('vllm:NAME', base_url=...)."
@@ -135,12 +138,13 @@ async def _connect(address: str) -> Any:
 @asynccontextmanager
 async def cluster_pool(judge: Judge, cache: FileCache, address: str) -> AsyncIterator[Pool]:
     """A pool whose pairs are judged by the workers of a Dask scheduler."""
-    recipe, client = known_recipe(judge, "A cluster")
+    source = require_source(judge, "A cluster")
+    client = source.client
     plan = _Plan(
-        signature_of(judge),
-        wording_of(recipe),
+        _version(),
+        source.spec,
         _loader(client),
-        {name: _loader(seat) for name, seat in recipe.seats.items()},
+        {name: _loader(model) for name, model in source.reviewers.items()},
         zlib.compress(cache.snapshot(), 1),
         f"langgraph-jury-{uuid.uuid4().hex}",
     )
@@ -156,7 +160,7 @@ async def cluster_pool(judge: Judge, cache: FileCache, address: str) -> AsyncIte
             faults.append(fault)
 
     async def least_busy() -> str:
-        """Dask takes a waiting task for no load, and would give one worker them all."""
+        """Dask sees no load in a task that only waits, and would send all to one worker."""
         if next(turns) % client.scheduler.limit == 0 or not workers:
             await dask.wait_for_workers(1, timeout=SECONDS_FOR_A_WORKER)
             workers[:] = await dask.nthreads() or workers
@@ -166,14 +170,14 @@ async def cluster_pool(judge: Judge, cache: FileCache, address: str) -> AsyncIte
         try:
             worker = await least_busy()
             where = {"workers": [worker], "allow_other_workers": True}
-            task = dask.submit(_verdict_at, station, json.dumps(texts), pure=False, **where)
+            task = dask.submit(_verdict_at, state, json.dumps(texts), pure=False, **where)
             load[worker] += 1
             try:
                 verdict: State = await task
             finally:
                 load[worker] -= 1
         except distributed.KilledWorker:
-            return failed_verdict("Every worker that took this pair died.")
+            return kind_of(judge).failed("Every worker that took this pair died.")
         except (SetupError, InputError):
             raise
         except (Exception, asyncio.CancelledError) as error:
@@ -189,5 +193,5 @@ async def cluster_pool(judge: Judge, cache: FileCache, address: str) -> AsyncIte
 
     async with await _connect(address) as dask:
         dask.subscribe_topic(plan.topic, keep)
-        station = dask.submit(_Station, plan, pure=False)
+        state = dask.submit(_WorkerState, plan, pure=False)
         yield Pool(verdict_on, client.scheduler.limit)

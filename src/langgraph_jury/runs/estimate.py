@@ -8,37 +8,37 @@ from typing import Any
 import numpy as np
 from langchain_core.runnables import RunnableConfig
 
-from langgraph_jury.judges.checks import Judge
-from langgraph_jury.judges.recipes import known_recipe, remake, wording_of
+from langgraph_jury.judges.method import Judge, JudgeSource, require_source
 from langgraph_jury.judges.reviewing.showing import is_identical, show_questions
 from langgraph_jury.models.backends.base import Backend
 from langgraph_jury.models.cache import FileCache, caching_in
 from langgraph_jury.models.calls import Reply, Request
 from langgraph_jury.models.client import ModelClient
 from langgraph_jury.models.fake import FakeJudgeModel
-from langgraph_jury.models.loading import LoadedModel
 from langgraph_jury.records import Usage, fingerprint
 from langgraph_jury.store.spool import Pairs
 
 CHARACTERS_PER_TOKEN = 4
 
 _SAMPLE = 20
-_USUAL_CRITERIA = 5
+_MORE_CRITERIA_THAN_ALLOWED = 100
 
 
 @dataclass(frozen=True)
-class Cost:
+class Estimate:
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     """The sum of the replies' caps."""
+    cost: float | None = 0.0
+    """US dollars for those tokens, or None when a price is unknown."""
 
 
 class _StandIn(Backend):
     """Answers at once, with as many criteria as allowed, and notes what it was asked."""
 
-    def __init__(self, criteria: int) -> None:
-        names = [f"Criterion {number}" for number in range(1, criteria + 1)]
+    def __init__(self) -> None:
+        names = [f"Criterion {number}" for number in range(_MORE_CRITERIA_THAN_ALLOWED)]
         super().__init__("stand-in", {}, lambda: FakeJudgeModel(criteria=names))
         self.asked: list[Request[Any]] = []
 
@@ -47,17 +47,15 @@ class _StandIn(Backend):
         return super().send(request, config)
 
 
-def estimate(judge: Judge, pairs: Pairs, chosen: Sequence[int]) -> Cost:
+def estimate(judge: Judge, pairs: Pairs, chosen: Sequence[int]) -> Estimate:
     """The cost of judging the `chosen` pairs with no call failing and none in the cache."""
     from langsmith import tracing_context
 
-    recipe, client = known_recipe(judge, "An estimate")
-    settings = recipe.settings
-    most = settings.get("max_criteria") or settings.get("max_reviewers") or _USUAL_CRITERIA
-    stand_in = _StandIn(most)
-    rehearsal = remake(
-        settings, wording_of(recipe), LoadedModel(client=ModelClient(stand_in, None)), {}
-    )
+    source, stand_in = require_source(judge, "An estimate"), _StandIn()
+    own = {name: _StandIn() for name in source.reviewers}
+    reviewers = {name: ModelClient(each, None) for name, each in own.items()}
+    trial = JudgeSource(source.spec, ModelClient(stand_in, None), reviewers).build()
+    clients = {stand_in: source.client} | {own[name]: source.reviewers[name] for name in own}
 
     sizes, questions = {}, set()
     for index in chosen:
@@ -65,25 +63,33 @@ def estimate(judge: Judge, pairs: Pairs, chosen: Sequence[int]) -> Cost:
             sizes[index] = len(str(texts))
             questions.add(fingerprint(show_questions(texts)))
     if not sizes:
-        return Cost()
-    # Only calls that never see the responses serve all the pairs on a question.
-    per_question = len(questions) / len(sizes) if settings["method"] != "widedeep" else 1
+        return Estimate()
 
-    total = np.zeros(3)
+    totals = {each: np.zeros(3) for each in clients}
     by_size = sorted(sizes, key=sizes.__getitem__)
     for group in np.array_split(by_size, min(_SAMPLE, len(by_size))):
         middle = int(group[len(group) // 2])
-        stand_in.asked.clear()
         # A cache of its own, so that no pair is handed the criteria of an earlier one.
         with tracing_context(enabled=False), closing(FileCache()) as cache, caching_in(cache):
-            rehearsal.invoke(pairs[middle].texts())
+            trial.invoke(pairs[middle].texts())
         longer = np.mean([sizes[int(index)] for index in group]) - sizes[middle]
-        for request in stand_in.asked:
-            read = len(request.prompt) + (0 if request.asker else longer)
-            written = 1 if request.probabilities else _cap(client, request)
-            times = len(group) * (per_question if request.asker else 1)
-            total += times * np.array([1, read / CHARACTERS_PER_TOKEN, written])
-    return Cost(*map(round, total.tolist()))
+        for each, client in clients.items():
+            while each.asked:
+                request = each.asked.pop()
+                # A call that shows no response is made once for all the pairs on a question.
+                shared = request.asker is not None and "<response" not in request.prompt
+                read = (len(request.prompt) + (0 if shared else longer)) / CHARACTERS_PER_TOKEN
+                written = 1 if request.probabilities else _cap(client, request)
+                times = len(group) * (len(questions) / len(sizes) if shared else 1)
+                totals[each] += times * np.array([1, read, written])
+    counts = {each: [round(count) for count in total.tolist()] for each, total in totals.items()}
+    costs = [
+        clients[each].backend.cost_of(read, written, calls)
+        for each, (calls, read, written) in counts.items()
+        if calls
+    ]
+    calls, read, written = map(sum, zip(*counts.values(), strict=True))
+    return Estimate(calls, read, written, None if None in costs else sum(filter(None, costs)))
 
 
 def _cap(client: ModelClient, request: Request[Any]) -> int:

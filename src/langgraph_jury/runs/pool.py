@@ -11,13 +11,12 @@ from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.runnables.config import merge_configs
 
 from langgraph_jury.errors import SetupError
-from langgraph_jury.graph.builder import Recipe, State, result_of
-from langgraph_jury.judges.checks import Judge
-from langgraph_jury.judges.recipes import recipe_of
-from langgraph_jury.judges.reviewing.verdicts import failed_verdict
+from langgraph_jury.graph.builder import State, builder_of, result_of
+from langgraph_jury.judges.method import Judge, source_of
 from langgraph_jury.models.cache import Cache, caching_in
 from langgraph_jury.models.faults import describe
-from langgraph_jury.records import Pair, Row, Verdict, validated
+from langgraph_jury.records import Pair, Row, validated
+from langgraph_jury.records.kinds import KINDS, PAIRS, Kind
 from langgraph_jury.runs.watch import ServerWatch
 
 _WIDTH_FOR_OTHER_GRAPHS = 8
@@ -30,7 +29,7 @@ class Pool:
     verdict_on: Callable[[State], Awaitable[State]]
     width: int
 
-    async def drain(
+    async def judge_all(
         self, pairs: Iterable[tuple[int, Pair]], done: Callable[[int, Row], None]
     ) -> None:
         """Judge numbered pairs. The first exception cancels those in flight, and is raised."""
@@ -52,8 +51,10 @@ class Pool:
 @asynccontextmanager
 async def local_pool(judge: Judge, cache: Cache) -> AsyncIterator[Pool]:
     """A pool in this process."""
-    recipe = recipe_of(judge)
-    client = recipe.client if recipe else None
+    source = source_of(judge)
+    client = source.client if source else None
+    # A pair may have only one call left, and a few pairs are between calls.
+    width = math.ceil(client.scheduler.limit * 1.25) if client else _WIDTH_FOR_OTHER_GRAPHS
     watch = ServerWatch(client) if client and not client.backend.embedded else None
     config = merge_configs(ensure_config(), {"callbacks": [watch]} if watch else None)
 
@@ -71,24 +72,22 @@ async def local_pool(judge: Judge, cache: Cache) -> AsyncIterator[Pool]:
 
     gone: asyncio.Future[Any] = asyncio.wrap_future(watch.gone) if watch else asyncio.Future()
     try:
-        yield Pool(verdict_on, pairs_at_once(recipe))
+        yield Pool(verdict_on, width)
     finally:
         gone.cancel()
 
 
-def pairs_at_once(recipe: Recipe | None) -> int:
-    """How many pairs keep the model busy."""
-    if recipe is None or recipe.client is None:
-        return _WIDTH_FOR_OTHER_GRAPHS
-    # Each pair may be down to one call, and a few are between calls.
-    return math.ceil(recipe.client.scheduler.limit * 1.25)
+def kind_of(judge: Judge) -> Kind:
+    builder = builder_of(judge)
+    return next((k for k in KINDS.values() if builder and k.result is builder.result), PAIRS)
 
 
 async def _verdict(judge: Judge, texts: State, config: RunnableConfig) -> State:
+    kind = kind_of(judge)
     try:
         output = await judge.ainvoke(texts, config)
-        return validated(Verdict, result_of(judge, output), "The judge's output").model_dump()
+        return validated(kind.result, result_of(judge, output), "The judge's output").model_dump()
     except SetupError:
         raise
     except Exception as error:
-        return failed_verdict(f"The judge raised {describe(error)}")
+        return kind.failed(f"The judge raised {describe(error)}")

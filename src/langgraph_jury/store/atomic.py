@@ -8,7 +8,7 @@ from langgraph_jury.errors import InputError
 
 
 def write_whole(path: Path, parts: Iterable[bytes], suffix: str = "draft") -> None:
-    """For files under a run's lock, where the next attempt reuses a killed one's draft."""
+    """Write a draft, then rename it. In a locked folder, the next try reuses a killed draft."""
     draft = path.with_name(f".{path.name}.{suffix}")
     try:
         with draft.open("wb") as file:

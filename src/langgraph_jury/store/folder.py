@@ -1,30 +1,32 @@
-"""A run folder held for writing: one process, one set of settings."""
+"""Writes a run folder: one process at a time, and one judge."""
 
 import errno
 import json
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from langgraph_jury.errors import InputError, SetupError
-from langgraph_jury.judges.recipes import Signature
+from langgraph_jury.judges.spec import JudgeSpec
 from langgraph_jury.models.cache import FileCache
 from langgraph_jury.records import Row, Usage
+from langgraph_jury.records.kinds import KINDS, PAIRS, Kind
 from langgraph_jury.store.atomic import write_whole
 from langgraph_jury.store.header import (
+    CACHE_FILE,
     FORMAT_VERSION,
     RUN_FILE,
-    VERDICTS_FILE,
     RunHeader,
     read_header,
 )
 from langgraph_jury.store.ledger import Ledger
+from langgraph_jury.store.selection import Selection
 from langgraph_jury.store.spool import Pairs
 
-CACHE_FILE = "cache.sqlite"
 LOCK_FILE = ".lock"
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -35,96 +37,144 @@ class StoppedError(SetupError):
 
 
 class Run:
-    """The first `limit` of `pairs`, and what a folder already knows of them. Making one only reads.
+    """The selected pairs, and the verdicts that a folder has on them. Making one writes nothing.
 
-    Verdicts on pairs beyond the limit stay in the folder.
+    Verdicts on pairs outside the selection stay in the folder. `header_fields` go into `run.json`.
     """
 
     def __init__(
-        self, folder: Path, signature: Signature, pairs: Pairs, limit: int | None = None
+        self,
+        folder: Path,
+        spec: JudgeSpec,
+        pairs: Pairs,
+        selection: Selection | None = None,
+        kind: Kind = PAIRS,
+        **header_fields: Any,
     ) -> None:
-        self.folder, self.pairs, self._signature = folder, pairs, signature
-        self.size = len(pairs) if limit is None else min(limit, len(pairs))
+        self.folder, self.pairs, self.kind = folder, pairs, kind
         self.cache = FileCache(folder / CACHE_FILE)
-        with _using(folder):
-            _refuse_others_files(folder)
-            header = read_header(folder) if (folder / RUN_FILE).exists() else None
-            self.ledger = Ledger(folder / VERDICTS_FILE, pairs)
-        if header and (changes := _changes(header, signature)):
-            if self.ledger.holds_results:
-                raise InputError(
-                    f"{folder} holds a run with other settings: {'; '.join(changes)}. "
-                    "Use the same settings to resume it, or give --out another folder."
-                )
-            # Where nothing was judged nothing can mix, so a mistyped model costs no folder.
-            self.ledger.places = [None] * len(pairs)
-        self.pending = [index for index in range(self.size) if not self.ledger.ok[index]]
-        self.beyond_limit = sum(place is not None for place in self.ledger.places[self.size :])
+        before = existing_header(folder)
+        with using(folder):
+            self.ledger = Ledger(folder, pairs, kind)
+        if before and before.settings != spec.flat_settings() and not self.ledger.holds_results:
+            self.ledger.forget()  # Its rows are another judge's failures.
+            before.usage = None
+
+        self.selection = selection = selection or Selection()
+        self.selected = selection.indices(pairs)
+        self.size = len(self.selected)
+        self.pending = [index for index in self.selected if not self.ledger.ok[index]]
+        kept = {*self.selected, *self.ledger.indices()}
+        self.not_selected = len(kept) - self.size
+        """How many verdicts the folder keeps from an earlier, wider selection."""
+        self.header = (before or new_header()).model_copy(
+            update={
+                "format_version": FORMAT_VERSION,
+                "kind": kind.name,
+                "settings": spec.flat_settings(),
+                "prompts": spec.prompts,
+                "spec_version": spec.version,
+                "pairs": len(kept),
+                "coverage": selection.coverage(pairs, kept),
+                **header_fields,
+            }
+        )
 
     def row(self, index: int) -> Row:
-        with _using(self.folder):
+        with using(self.folder):
             row = self.ledger.row(index)
         assert row is not None
         return row
 
     def rows(self) -> Iterator[Row]:
-        """Those of a finished run, in the order of the input, one at a time."""
-        return map(self.row, range(self.size))
+        """The selected rows of a finished run, in the order of the input, one at a time."""
+        return map(self.row, self.selected)
 
     def record(self, index: int, row: Row) -> None:
         """Keep a verdict. The usage of a row that was tried before is that of all its tries."""
-        with _using(self.folder):
+        with using(self.folder):
             if earlier := self.ledger.row(index):
                 spent = Usage(**earlier["usage"]) + Usage(**row["usage"])
                 row = row | {"usage": spent.model_dump()}
             self.ledger.append(index, row)
 
-    def begin(self) -> None:
-        with _using(self.folder):
-            self._write_header(finished=False)
+    def spent(self) -> Usage:
+        """What the run has used so far. After `kill -9`, the rows know more than the header."""
+        rows = (Usage(**self.row(index)["usage"]) for index in self.ledger.indices())
+        return max(self.header.usage or Usage(), sum(rows, Usage()), key=lambda used: used.calls)
+
+    def keep_spent(self, usage: Usage) -> None:
+        self.header.usage = usage
+        write_header(self.folder, self.header, finished=False)
+
+    @contextmanager
+    def begun(self) -> Iterator["Run"]:
+        """Open the run for writing. The caller holds the folder's lock.
+
+        This also migrates an older format: each file is replaced in one step, and either version
+        of the verdicts can be read with either version of the header.
+        """
+        write_header(self.folder, self.header, finished=False)
+        with using(self.folder):
             self.ledger.rewrite()
+        with closing(self.cache):
+            yield self
 
     def finish(self) -> None:
-        with _using(self.folder):
+        with using(self.folder):
             self.ledger.rewrite()
-            self._write_header(finished=True)
-
-    def _write_header(self, *, finished: bool) -> None:
-        header = RunHeader(
-            format_version=FORMAT_VERSION,
-            settings=self._signature.settings,
-            prompts=self._signature.prompts,
-            pairs=self.size + self.beyond_limit,
-            finished=finished,
-        )
-        text = json.dumps(header.model_dump(), indent=2) + "\n"
-        write_whole(self.folder / RUN_FILE, [text.encode()])
+        write_header(self.folder, self.header, finished=True)
 
 
-@contextmanager
-def open_run(
-    folder: Path, signature: Signature, pairs: Pairs, limit: int | None = None
-) -> Iterator[Run]:
-    """Hold a folder, new or begun. The system frees the lock of a process that is killed."""
-    with ExitStack() as held:
-        with _using(folder):
-            _refuse_others_files(folder)
-            folder.mkdir(parents=True, exist_ok=True)
-            try:
-                held.enter_context(FileLock(folder / LOCK_FILE, blocking=False))
-            except Timeout:
+def new_header() -> RunHeader:
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    return RunHeader(format_version=FORMAT_VERSION, created=now, pairs=0, finished=False)
+
+
+def write_header(folder: Path, header: RunHeader, *, finished: bool) -> None:
+    text = json.dumps(header.model_dump() | {"finished": finished}, indent=2) + "\n"
+    with using(folder):
+        write_whole(folder / RUN_FILE, [text.encode()])
+
+
+def existing_header(folder: Path) -> RunHeader | None:
+    """None where a new run can begin. Refuses a path that holds something other than a run."""
+    with using(folder):
+        if folder.exists() and not folder.is_dir():
+            raise InputError(
+                f"{folder} is a file, and a run needs a folder. Give --out a new name."
+            )
+        if (folder / RUN_FILE).exists():
+            return read_header(folder)
+        for kind in KINDS.values():
+            if (folder / kind.file).exists():
                 raise InputError(
-                    f"{folder} is in use by another run. Wait for it to end, or give --out "
-                    "another folder."
-                ) from None
-        run = Run(folder, signature, pairs, limit)
-        held.enter_context(closing(run.cache))
-        run.begin()
-        yield run
+                    f"{folder} holds a {kind.file} but no {RUN_FILE}, so its settings are "
+                    "unknown. Give --out another folder."
+                )
+    return None
 
 
 @contextmanager
-def _using(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> Iterator[None]:
+    """Make the folder and keep other runs out. The system frees the lock of a killed process."""
+    existing_header(folder)
+    with using(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(folder / LOCK_FILE, blocking=False).acquire()
+        except Timeout:
+            raise InputError(
+                f"{folder} is in use by another run. Wait for it to end, or give --out another "
+                "folder."
+            ) from None
+    with lock:
+        yield
+
+
+@contextmanager
+def using(folder: Path) -> Iterator[None]:
+    """Turn the system's errors about the folder into ours."""
     try:
         yield
     except OSError as error:
@@ -132,31 +182,3 @@ def _using(folder: Path) -> Iterator[None]:
         if error.errno in _NO_ROOM:
             raise StoppedError(f"{cause} Make room on its disk.") from error
         raise InputError(f"{cause} Check its permissions, or give --out another folder.") from error
-
-
-def _refuse_others_files(folder: Path) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file, and a run needs a folder. Give --out a new name.")
-    if (folder / VERDICTS_FILE).exists() and not (folder / RUN_FILE).exists():
-        raise InputError(
-            f"{folder} holds a {VERDICTS_FILE} but no {RUN_FILE}, so its settings are unknown. "
-            "Give --out another folder."
-        )
-
-
-def _changes(header: RunHeader, signature: Signature) -> list[str]:
-    then, now = header.settings, signature.settings
-    if then.get("method") != now.get("method"):
-        then, now = ({"method": each.get("method")} for each in (then, now))
-    return [
-        f"{name} was {_shown(then.get(name))} and is now {_shown(now.get(name))}"
-        for name in _differing(then, now)
-    ] or [f"the prompt {name!r} differs" for name in _differing(header.prompts, signature.prompts)]
-
-
-def _differing(then: dict[str, Any], now: dict[str, Any]) -> list[str]:
-    return [name for name in then | now if then.get(name) != now.get(name)]
-
-
-def _shown(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)

@@ -1,4 +1,4 @@
-"""The run folder as it lies on disk, and how it is read."""
+"""The files of a run folder, and how a run is read from them."""
 
 import json
 import math
@@ -9,14 +9,16 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from langgraph_jury.errors import InputError
-from langgraph_jury.records import Pair, Row, Verdict, validated
+from langgraph_jury.errors import InputError, require_choice
+from langgraph_jury.records import Row, Usage, validated
 from langgraph_jury.records.coverage import Coverage
+from langgraph_jury.records.kinds import KINDS, PAIRS, Kind
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 RUN_FILE = "run.json"
-VERDICTS_FILE = "verdicts.jsonl"
+CACHE_FILE = "cache.sqlite"
+SYSTEMS_FILE = "systems.json"
 DRAWS_FILE = "draws.jsonl"
 REPORT_FILE = "report.html"
 
@@ -25,8 +27,14 @@ class RunHeader(BaseModel):
     """What `run.json` holds."""
 
     format_version: int = Field(ge=1)
+    kind: str = Field(PAIRS.name, description="What is judged.")
+    created: str | None = Field(None, description="When the run began, in ISO 8601.")
     settings: dict[str, Any] = {}
-    prompts: dict[str, Any] = {}
+    prompts: dict[str, Any] = Field({}, description="Their texts; in format 1, fingerprints.")
+    spec_version: int = 1
+    base_url_given: bool = Field(False, description="The address itself is never stored.")
+    price: tuple[float, float] | None = Field(None, description="The user's, if one was given.")
+    usage: Usage | None = Field(None, description="Of all calls, also those that no row counts.")
     pairs: int = Field(ge=0, description="How many pairs the run is to judge.")
     finished: bool
     coverage: Coverage = Coverage()
@@ -50,7 +58,8 @@ class StoredRun:
 def read_run(folder: str | os.PathLike[str]) -> StoredRun:
     """Read a run folder, finished or not."""
     folder = Path(folder)
-    return StoredRun(folder, read_header(folder), _read_rows(folder / VERDICTS_FILE))
+    header = read_header(folder)
+    return StoredRun(folder, header, _read_rows(folder, KINDS[header.kind]))
 
 
 def read_header(folder: Path) -> RunHeader:
@@ -77,21 +86,23 @@ def read_header(folder: Path) -> RunHeader:
             f"{folder} has format {version}, and this langgraph-jury reads up to format "
             f"{FORMAT_VERSION}. Upgrade langgraph-jury."
         )
-    return validated(RunHeader, header, f"{path} is damaged")
+    checked = validated(RunHeader, header, f"{path} is damaged")
+    require_choice(f"kind in {path}:", checked.kind, KINDS)
+    return checked
 
 
-def checked_row(data: Any, where: str) -> Row:
+def checked_row(data: Any, where: str, kind: Kind = PAIRS) -> Row:
     """A row with every field in place, or an `InputError` that names `where`."""
-    row = validated(Pair, data, where).model_dump() | validated(Verdict, data, where).model_dump()
-    numbers = [
-        review[name] for review in row["reviews"] for name in ("score_a", "score_b", "weight")
-    ]
-    if not all(math.isfinite(number or 0) for number in [row["margin"], *numbers]):
+    row: Row = validated(kind.item, data, where).model_dump()
+    row |= validated(kind.result, data, where).model_dump()
+    numbers = [value for each in [row, *row["reviews"]] for value in each.values()]
+    if not all(math.isfinite(number) for number in numbers if isinstance(number, float)):
         raise InputError(f"{where}: its margin, or a score or weight, is NaN or infinite.")
     return row
 
 
-def _read_rows(path: Path) -> list[Row]:
+def _read_rows(folder: Path, kind: Kind) -> list[Row]:
+    path = folder / kind.file
     latest: dict[str, Row] = {}
     try:
         with path.open("rb") as lines:
@@ -99,7 +110,7 @@ def _read_rows(path: Path) -> list[Row]:
                 if not line.strip():
                     continue
                 try:
-                    row = checked_row(json.loads(line), "not a judged pair")
+                    row = checked_row(json.loads(line), "not a judged row", kind)
                 except ValueError as error:
                     if not line.endswith(b"\n"):
                         break  # Half-written when the run was stopped.

@@ -1,0 +1,36 @@
+"""The run folder of a command without `--out`: one for each command, so that it resumes."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from langgraph_jury.judges.method import JudgeSource
+from langgraph_jury.records import fingerprint
+from langgraph_jury.store import format_1
+from langgraph_jury.store.spool import Pairs
+
+
+def default_folder(
+    files: list[str], pairs: Pairs, flags: Any, judge: JudgeSource, model_named: bool
+) -> Path:
+    """Named by what the user gave and not by any default, which a later release may change."""
+    paths = [Path(file).expanduser().resolve() for file in files]
+    sources = list(map(str, paths))
+    if "-" in files or not all(path.is_file() or path.is_dir() for path in paths):
+        # A pipe has no lasting name, so it is known by what came through it.
+        paths = [Path("input")]
+        sources = [fingerprint(pair.model_dump(exclude={"metadata"})) for pair in pairs]
+    # Two servers may give one name to different models.
+    servers = [os.environ.get(name) for name in ("OPENAI_BASE_URL", "OLLAMA_HOST")]
+    name = re.sub(r"\W+", "_", paths[0].name.partition(".")[0])[:40]
+    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
+
+    def named_for(settings: Any) -> Path:
+        command = fingerprint([sources, flags, servers, settings])
+        return state / "langgraph-jury" / f"{name}-{command[:12]}"
+
+    given = {"method", "model_options", *judge.explicit, *(["model"] if model_named else [])}
+    settings = {key: value for key, value in judge.spec.flat_settings().items() if key in given}
+    old = named_for(format_1.signature(judge.spec, judge.explicit, model_named))
+    return old if old.exists() else named_for([settings, judge.explicit.get("prompts")])

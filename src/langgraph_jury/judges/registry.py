@@ -1,0 +1,25 @@
+"""The judging methods, by name."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, cast
+
+from langgraph_jury.errors import require_choice
+
+if TYPE_CHECKING:
+    from langgraph_jury.judges.method import Method
+
+# The file in judges/ that defines each one's `METHOD`. Names, not imports, keep `--help` fast.
+METHODS = {
+    "bsm": "bsm",
+    "widedeep": "widedeep",
+    "direct": "baselines",
+    "absolute": "baselines",
+    "plan-and-solve": "baselines",
+    "self-consistency": "baselines",
+    "faireval": "baselines",
+}
+
+
+def method_named(name: str) -> "Method":
+    require_choice("method", name, METHODS)
+    return cast("Method", import_module(f"langgraph_jury.judges.{METHODS[name]}").METHOD)

@@ -1,0 +1,35 @@
+"""The kinds of run: what goes into one, what comes out, and the file that holds both."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel
+
+from langgraph_jury.records.pairs import Pair
+from langgraph_jury.records.verdicts import Verdict
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    item: type[Any]
+    """A record with an `id`, a `question`, and `texts()` for what the judge reads."""
+    result: type[BaseModel]
+    """A record with `status`, `reviews`, `error` and `usage`."""
+    file: str
+    when_failed: Mapping[str, Any]
+
+    def failed(self, error: str) -> dict[str, Any]:
+        return self.result(status="failed", error=error, **self.when_failed).model_dump()
+
+
+PAIRS = Kind(
+    "pairs",
+    Pair,
+    Verdict,
+    "verdicts.jsonl",
+    dict.fromkeys(["winner", "margin", "consistent"])
+    | {"explanation": "The pair could not be judged."},
+)
+KINDS = {kind.name: kind for kind in [PAIRS]}

@@ -1,0 +1,164 @@
+"""Resuming a run: its folder supplies what the user left unsaid, and refuses what differs."""
+
+import json
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from pathlib import Path
+from typing import Any, cast
+
+from pydantic import ValidationError
+
+from langgraph_jury.errors import InputError
+from langgraph_jury.graph.builder import Graph, builder_of
+from langgraph_jury.judges.method import Judge, JudgeSource, require_source
+from langgraph_jury.judges.spec import SPEC_VERSION, JudgeSpec
+from langgraph_jury.models.cache import FileCache
+from langgraph_jury.models.loading import reloader_of
+from langgraph_jury.records.kinds import KINDS
+from langgraph_jury.runs.pool import kind_of
+from langgraph_jury.store import format_1
+from langgraph_jury.store.folder import Run, existing_header, locked, using
+from langgraph_jury.store.header import CACHE_FILE, RUN_FILE, SYSTEMS_FILE, RunHeader
+from langgraph_jury.store.ledger import holds_results
+from langgraph_jury.store.selection import Selection
+from langgraph_jury.store.spool import Pairs
+
+
+@dataclass(frozen=True)
+class Resumed:
+    """The judge that a folder's run goes on with."""
+
+    folder: Path
+    judge: Judge
+    supplied: str = ""
+    """In words, the settings that the folder put in place of today's defaults."""
+
+    def run(
+        self, pairs: Pairs, limit: int | None = None, sample: int | None = None, **header: Any
+    ) -> Run:
+        source = require_source(self.judge)
+        reloader = reloader_of(source.client)
+        given = reloader.keywords if reloader else {}
+        header |= {"base_url_given": bool(given.get("base_url")), "price": given.get("price")}
+        selection = Selection(limit, sample, cast(int, source.spec.model_options.get("seed", 0)))
+        return Run(self.folder, source.spec, pairs, selection, kind_of(self.judge), **header)
+
+
+@contextmanager
+def open_run(
+    folder: Path, judge: Judge, pairs: Pairs, limit: int | None = None, sample: int | None = None
+) -> Iterator[tuple[Run, Resumed]]:
+    """Lock a folder, new or begun, and open its run for writing."""
+    require_source(judge)
+    with locked(folder):
+        if (folder / SYSTEMS_FILE).exists():
+            raise InputError(
+                f"{folder} holds a run of `compare`. Repeat that, or give --out another folder."
+            )
+        resumed = resume(folder, judge)
+        with resumed.run(pairs, limit, sample).begun() as run:
+            yield run, resumed
+
+
+def begun_header(folder: Path) -> RunHeader | None:
+    """The header of a folder in which a model has answered. Any other takes new settings."""
+    header = existing_header(folder)
+    if header is None or _holds_results(folder, header):
+        return header
+    if not (folder / CACHE_FILE).exists():
+        return None
+    with closing(FileCache(folder / CACHE_FILE)) as cache:
+        return None if cache.is_empty() else header
+
+
+def _holds_results(folder: Path, header: RunHeader) -> bool:
+    with using(folder):
+        return holds_results(folder, KINDS[header.kind])
+
+
+def resume(folder: Path, judge: Judge) -> Resumed:
+    """Check the judge against the folder, and fill in what was left unsaid. Writes nothing."""
+    source = require_source(judge)
+    if (header := begun_header(folder)) is None:
+        return Resumed(folder, judge)
+    stored = _stored_spec(folder, header, source)
+    if stored == source.spec:
+        return Resumed(folder, judge)
+    if conflicts := list(_conflicts(stored, source)):
+        if not _holds_results(folder, header):
+            return Resumed(folder, judge)
+        raise InputError(
+            f"{folder} holds a run with other settings: {'; '.join(conflicts)}. "
+            "Use the run's settings to resume it, or give --out another folder."
+        )
+    then, now = stored.flat_settings(), source.spec.flat_settings()
+    supplied = [f"{name} {_shown(then[name])}" for name in then if then[name] != now.get(name)]
+    if stored.prompts != source.spec.prompts:
+        supplied.append("its prompts")
+    return Resumed(folder, _rebuilt(judge, source, stored), ", ".join(supplied))
+
+
+def _stored_spec(folder: Path, header: RunHeader, source: JudgeSource) -> JudgeSpec:
+    if header.spec_version > SPEC_VERSION:
+        raise InputError(f"{folder} was begun by a newer langgraph-jury. Upgrade to resume it.")
+    try:
+        if header.format_version == 1:
+            return format_1.spec_of(header, source.explicit.get("prompts", {}))
+        return JudgeSpec.from_flat_settings(
+            header.settings, prompts=header.prompts, version=header.spec_version
+        )
+    except (KeyError, ValidationError):
+        raise InputError(
+            f"{folder / RUN_FILE} lacks the judge's settings. Restore it, or give --out another "
+            "folder."
+        ) from None
+
+
+def _conflicts(stored: JudgeSpec, source: JudgeSource) -> Iterator[str]:
+    """What the user gave differently, and what the folder can name but not supply."""
+    spec = source.spec
+    then, now = stored.flat_settings(), spec.flat_settings()
+    names = ["method"] if stored.method != spec.method else ["model", *source.explicit]
+    if stored.model == spec.model:
+        given = stored.model_options | spec.model_options
+        # A model object cannot be loaded again with other options.
+        now["model_options"] = given if reloader_of(source.client) else spec.model_options
+        names.append("model_options")
+    if stored.method == spec.method and _names_objects(stored):
+        names.append("reviewers")
+    for name in dict.fromkeys(names):
+        if then.get(name) != now.get(name):
+            yield f"{name} was {_shown(then.get(name))} and is now {_shown(now.get(name))}"
+    if stored.method != spec.method:
+        return
+    for name, text in stored.prompts.items():
+        own = source.explicit.get("prompts", {}).get(name)
+        if text == format_1.UNKNOWN_PROMPT:
+            yield f"the prompt {name!r} differs from the run's own, of which it has only a hash"
+        elif own not in (None, text):
+            same = takewhile(lambda both: both[0] == both[1], zip(text, own, strict=False))
+            start = max(0, len(list(same)) - 20)
+            was, is_now = (_shown(each[start : start + 60]) for each in (text, own))
+            yield f"the prompt {name!r} differs: it had {was} and now has {is_now}"
+
+
+def _names_objects(spec: JudgeSpec) -> bool:
+    """Whether a reviewer has a model or an agent of its own, which the user must give again."""
+    return any({"model", "agent"} & each.keys() for each in spec.settings.get("reviewers") or ())
+
+
+def _rebuilt(judge: Judge, source: JudgeSource, stored: JudgeSpec) -> Judge:
+    client, builder = source.client, builder_of(judge)
+    if stored.model_options != source.spec.model_options and (reload := reloader_of(client)):
+        unsaid = {k: v for k, v in stored.model_options.items() if k not in reload.keywords}
+        client = reload(max_concurrency=client.scheduler.limit, **unsaid).client
+    rebuilt = replace(source, spec=stored, client=client).build(
+        name=judge.get_name(), checkpointer=False, output_key=builder and builder.output_key
+    )
+    return rebuilt.with_config(cast(Graph, judge).config)
+
+
+def _shown(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)

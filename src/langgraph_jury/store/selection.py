@@ -1,0 +1,49 @@
+"""Which of the input's pairs a run judges: all, the first N, or those of N random questions."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from langgraph_jury.errors import InputError
+from langgraph_jury.records import fingerprint
+from langgraph_jury.records.coverage import Coverage, coverage_of
+from langgraph_jury.stats.questions import question_key
+from langgraph_jury.store.spool import Pairs
+
+
+@dataclass(frozen=True)
+class Selection:
+    limit: int | None = None
+    sample: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.limit and self.sample:
+            raise InputError("Give --limit or --sample, not both.")
+
+    def indices(self, pairs: Pairs) -> list[int]:
+        if self.sample:
+            return sorted(i for group in self._by_question(pairs)[: self.sample] for i in group)
+        return list(range(len(pairs))[: self.limit])
+
+    def coverage(self, pairs: Pairs, kept: Collection[int]) -> Coverage:
+        """Describe the pairs that a folder keeps, which may include an earlier selection's."""
+        coverage = coverage_of(pairs).model_copy(update={"pairs": len(pairs)})
+        if not kept or len(kept) == len(pairs):
+            return coverage
+        size = 0
+        for questions, group in enumerate(self._by_question(pairs), 1):
+            if not all(index in kept for index in group):
+                break
+            size += len(group)
+            if size == len(kept) and (self.sample or max(kept) >= size):
+                return coverage.model_copy(update={"sample": questions})
+        is_start = max(kept) < len(kept)
+        return coverage.model_copy(update={"limit": len(kept) if is_start else None})
+
+    def _by_question(self, pairs: Pairs) -> list[list[int]]:
+        """Ordered by a hash, so that a larger sample holds a smaller one in any order of rows."""
+        groups: dict[str, list[int]] = {}
+        for index, pair in enumerate(pairs):
+            key = fingerprint(["sample", self.seed, question_key(pair.question)])
+            groups.setdefault(key, []).append(index)
+        return [groups[key] for key in sorted(groups)]
