@@ -1,16 +1,10 @@
-"""The sheet on which a person labels pairs: written without the verdicts, and read back."""
+"""Writes the sheet on which a person labels pairs. It shows no verdict, to avoid biasing them."""
 
 import csv
 import io
 import re
-import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
-from langgraph_jury.errors import InputError
-from langgraph_jury.files.table import Table, is_blank
-from langgraph_jury.files.tables import FilePath, read_table
 from langgraph_jury.records import Message, Row, fingerprint
 from langgraph_jury.records.messages import readable_text
 from langgraph_jury.records.pairs import context_texts
@@ -24,19 +18,6 @@ _CELL_UNITS = 32_000
 _CUT = "\n[Cut to fit a spreadsheet cell. The whole text is in report.html.]"
 _UNSTORABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_LABELS = {
-    **{prefix + side: side for side in "ab" for prefix in ("", "response", "model")},
-    **dict.fromkeys(("tie", "draw", "equal", "same"), "tie"),
-}
-
-
-@dataclass(frozen=True)
-class SheetLine:
-    """One line of a file of labels. It has no votes where the label was left empty."""
-
-    id: str
-    key: str
-    votes: list[str]
 
 
 def row_key(row: Row) -> str:
@@ -54,53 +35,6 @@ def sheet_bytes(rows: Sequence[Row], suffix: str) -> bytes:
         shown = row | {"context": "\n\n".join(context_texts(row.get("context")))}
         lines.append([*(cell_text(shown[name]) for name in ["id", *texts]), "", row_key(row)])
     return (_workbook if suffix == ".xlsx" else _csv)(header, lines)
-
-
-def read_sheet(path: FilePath, encoding: str = "utf-8") -> tuple[list[SheetLine], list[str]]:
-    """The lines of any table with a label column and an id or key column, and its warnings."""
-    table = read_table(path, encoding=encoding)
-    id_column, key_column, label_column = (_column(table, name) for name in ("id", "key", "label"))
-    if not label_column or not (id_column or key_column):
-        raise InputError(
-            f"{table.name}: labels need the columns 'id' and 'label', as `review` writes them. "
-            f"Its columns are: {', '.join(table.columns) or 'none'}."
-        )
-    lines = []
-    for number, cells in table.rows.items():
-        line = SheetLine(
-            id=_text(cells.get(id_column)),
-            key=_text(cells.get(key_column)).strip().lower(),
-            votes=votes_in(cells[label_column], table.where(number, label_column)),
-        )
-        if line.id.strip() or line.key:
-            lines.append(line)
-        elif line.votes:
-            raise InputError(f"{table.where(number)}: a label without an id. Add the pair's id.")
-    return lines, table.warnings
-
-
-def votes_in(cell: Any, where: str) -> list[str]:
-    """A label as a person types it, or a list of them."""
-    votes = []
-    for typed in cell if isinstance(cell, list) else [cell]:
-        if not is_blank(typed):
-            plain = unicodedata.normalize("NFKC", str(typed)).casefold()
-            label = _LABELS.get(re.sub(r"[\s_'\".]", "", plain))
-            if label is None:
-                raise InputError(
-                    f"{where}: {str(typed)[:60]!r} is not a label. "
-                    "Write a, b or tie, or leave it empty."
-                )
-            votes.append(label)
-    return votes
-
-
-def _column(table: Table, name: str) -> str:
-    return next((column for column in table.columns if column.strip().casefold() == name), "")
-
-
-def _text(cell: Any) -> str:
-    return "" if cell is None else str(cell)
 
 
 def cell_text(value: str | list[Message] | None) -> str:
