@@ -140,3 +140,8 @@ def test_a_models_labels_are_not_called_human(command, tmp_path):
 def test_thinking_that_was_left_out_is_warned_of():
     rows = [row(0, "b", response_b="<think>Hm.</think>Yes."), row(1, "b")]
     assert "thinking in 1 of 2 pairs" in shown(short_summary(rows))
+
+
+def test_calls_that_a_stop_cut_short_are_in_the_usage(tmp_path):
+    run = write_run(tmp_path, rows_with(b=2, usage={"calls": 2}), usage={"calls": 5})
+    assert summarize(run)["usage"]["calls"] == 5

@@ -190,6 +190,7 @@ def test_a_run_with_nothing_judged_is_summarized_and_refused(tmp_path, rule, row
         ({"pairs": 200, "limit": 20}, "the first 20 of 200 pairs"),
         ({"pairs": 200, "questions": 200, "sample": 20}, "a random sample of 20 of 200 questions"),
         ({"pairs": 200, "limit": 10}, "20 of 200 pairs"),
+        ({"pairs": 200}, "20 of 200 pairs"),
         ({"pairs": 20, "limit": 50}, None),
     ],
 )

@@ -105,7 +105,7 @@ def _match(
     lost, other_texts = [], 0
     for line in lines:
         spellings = (line.id, line.id.strip(), line.id.removeprefix("'"))
-        by_id = next((keys[each] for each in spellings if each in keys), None)
+        by_id = next((keys[each] for each in spellings if each in keys), "")
         # A key is a hash of the texts. An id is not, and two runs may well use the same ones.
         keyed = line.key.startswith("row-")
         key = line.key if keyed else by_id

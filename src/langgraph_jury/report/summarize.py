@@ -60,6 +60,7 @@ def summarize(
         coverage=run.header.coverage if run else coverage_of(source),
         baseline=run.header.baseline if run else None,
         judge_model=str(settings.get("model") or ""),
+        usage=run.header.usage if run else None,
     )
     if baseline is not None:
         _require_system(baseline, rows, facts)

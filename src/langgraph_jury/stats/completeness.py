@@ -36,6 +36,8 @@ def _subset(coverage: Coverage, pairs: int, questions: int) -> str | None:
     """The part of the input that a limit or a sample took, in words."""
     if coverage.pairs is not None and pairs >= coverage.pairs:
         return None
+    if not coverage.limit and not coverage.sample:
+        return f"{_of(pairs, coverage.pairs)} pairs" if coverage.pairs else None
     sample = None
     if coverage.sample:
         # A folder keeps verdicts from earlier commands, so it can hold more than was asked for.

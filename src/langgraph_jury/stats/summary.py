@@ -38,13 +38,18 @@ class RunFacts:
     coverage: Coverage = field(default_factory=Coverage)
     baseline: str | None = None
     judge_model: str | None = None
+    usage: Usage | None = None
+    """All that the judge spent, with the calls that a stop cut short, which no row counts."""
 
 
 def full_summary(rows: Sequence[Row], checked: Checked, run: RunFacts, seed: int = 0) -> Summary:
     """The overview, the breakdowns, and the judge measured against any labels."""
     questions = question_numbers(rows)
     summary = overview(list(map(without_texts, rows)), questions, checked, run, seed)
-    summary["usage"] = sum((Usage(**row["usage"]) for row in rows), Usage()).model_dump()
+    usage = sum((Usage(**row["usage"]) for row in rows), Usage())
+    summary["usage"] = (
+        run.usage if run.usage and run.usage.calls > usage.calls else usage
+    ).model_dump()
     summary |= {"length_controlled": None, "by_category": [], "by_turn": [], "by_criterion": []}
     summary["rare_criteria"] = 0
     if summary["ranking"] is None:
