@@ -1,18 +1,20 @@
 """Branch-Solve-Merge for any task, with a model or with the user's own steps."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Annotated, ClassVar, cast
+from dataclasses import dataclass, replace
+from typing import ClassVar, TypeVar, cast
 
 from langchain_core.runnables import Runnable
 from langgraph.types import Checkpointer
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
+from langgraph_jury.bsm.chat import TaskInput, split_conversation
 from langgraph_jury.bsm.graph import MAX_DEPTH, Part, Result, Split, Task, build
 from langgraph_jury.bsm.prompts import PROMPTS, SOLVE_WHOLE
 from langgraph_jury.bsm.tree import Tree, tree_node
-from langgraph_jury.bsm.user_steps import UserStep, call_user_step
+from langgraph_jury.bsm.user_steps import UserStep, call_user_step, is_agent
 from langgraph_jury.errors import InputError, require_count
+from langgraph_jury.graph.agent_calls import Agent, ask_agent, first_graph
 from langgraph_jury.graph.budget import CallBudget
 from langgraph_jury.graph.builder import Graph, State
 from langgraph_jury.graph.prompting import Fence, Prompt, choose_prompts
@@ -27,11 +29,9 @@ from langgraph_jury.models.replies import (
     text_schema,
     without_thoughts,
 )
-from langgraph_jury.records import NonBlank, Status, Usage
+from langgraph_jury.records import Status, Usage
 
-
-class TaskInput(BaseModel):
-    task: Annotated[NonBlank, Field(description="What to do, in words.")]
+T = TypeVar("T")
 
 
 class Solution(BaseModel):
@@ -58,6 +58,9 @@ def create_bsm(
 ) -> Graph:
     """A graph that splits a `task` into independent parts, solves them at once and merges them.
 
+    Given `messages` and no `task`, it answers the user's last message with one new message.
+    Any step may be an agent (a graph with `messages`), which gets the model's prompt for that step.
+
     Args:
         model: Does each step that is not given. None when all three are.
         branch: `branch(task) -> list[str]`; an empty list solves the task whole.
@@ -78,69 +81,88 @@ def create_bsm(
             raise InputError(f"{step_name} is {step!r}. Give a function or a Runnable.")
     if model is None and len(steps) < len(given):
         raise InputError("Give a model, or all three of branch, solve and merge.")
+    agents = {key: cast(Agent, step) for key, step in steps.items() if is_agent(step)}
+    functions = {key: step for key, step in steps.items() if key not in agents}
     client = None if model is None else client_for(model)
     return build(
-        _TaskProgram(client, steps, choose_prompts(PROMPTS, prompts), max_branches),
+        _TaskProgram(client, functions, agents, choose_prompts(PROMPTS, prompts), max_branches),
         name=name,
         checkpointer=checkpointer,
         output_key=output_key,
         max_depth=max_depth,
         max_calls=max_calls,
+        subgraphs={key: first_graph(agent) or agent for key, agent in agents.items()},
     )
 
 
 @dataclass(frozen=True)
 class _TaskProgram:
-    """A task has its `text`, and those of its `parent` and the `root`. A result is a `Tree`."""
+    """A task has its `text`, and those of its `parent` and the `root`. A result is a `Tree`.
+
+    A task from a chat also has `context`: the earlier messages, to be shown before its text.
+    """
 
     given: ClassVar[type[BaseModel]] = TaskInput
     result: ClassVar[type[BaseModel]] = Solution
 
     client: ModelClient | None
-    steps: dict[str, UserStep]
-    """The user's own steps, by name. The model does the others."""
+    functions: dict[str, UserStep]
+    agents: dict[str, Agent]
+    """The user's own steps are in these two, by name. The model does the others."""
     prompts: dict[str, Prompt]
     max_branches: int
 
     def start(self, given: State) -> Task:
-        text = given["task"]
-        return {"text": text, "parent": text, "root": text, "error": None, "whole": False}
+        context, text = "", given["task"]
+        if text is None:
+            context, text = split_conversation(given["messages"])
+        texts = {"text": text, "context": context, "parent": context + text, "root": context + text}
+        return texts | {"error": None, "whole": False}
+
+    def _uses_model(self, step: str) -> bool:
+        return step not in self.functions and step not in self.agents
+
+    def _ask(self, step: str, request: Request[T], budget: CallBudget) -> Steps[T]:
+        if step in self.agents:
+            # No retry: an agent's tools may have side effects.
+            return ask_agent(self.agents[step], replace(request, tries=1), budget)
+        return budget.ask(cast(ModelClient, self.client), request)
 
     def branch(self, task: Task, budget: CallBudget, deeper: bool) -> Steps[Split]:
         texts: list[str] = []
         error = None
         try:
-            if "branch" in self.steps:
-                texts = yield from call_user_step(self.steps["branch"], list, task=task["text"])
-            elif self._max_parts(budget, spending=1) >= 2:
+            if "branch" in self.functions:
+                texts = yield from call_user_step(self.functions["branch"], list, task=task["text"])
+            elif self._max_parts(budget, spending=self._uses_model("branch")) >= 2:
                 texts = yield from self._ask_for_parts(task, budget)
         except CallFailedError as failure:
             error = f"It could not be split, and was solved whole. {failure}"
         width = self._max_parts(budget)
         if not texts or width < 2:
             return Split(task | {"whole": True, "error": error}, [Part(task)])
-        if len(texts) > width and "branch" in self.steps:
+        if len(texts) > width and "branch" in self.functions:
             error = f"Parts beyond the limit of {width} were not solved: {texts[width:]}"
         elif len(texts) > width:
             texts[width - 1 :] = ["\n".join(texts[width - 1 :])]
         parts = [
-            Part(task | {"text": text, "parent": task["text"]}, may_split=True)
+            Part(task | {"text": text, "context": "", "parent": _in_context(task)}, may_split=True)
             for text in texts[:width]
         ]
-        return Split(task | {"error": error}, parts, merge_calls="merge" not in self.steps)
+        return Split(task | {"error": error}, parts, merge_calls=self._uses_model("merge"))
 
     def _max_parts(self, budget: CallBudget, spending: int = 0) -> int:
         """The most parts that leave a call for each of them and one for the merge."""
         if budget.left is None:
             return self.max_branches
-        spare = budget.left - spending - ("merge" not in self.steps)
-        if "solve" in self.steps and spare >= 0:
+        spare = budget.left - spending - self._uses_model("merge")
+        if not self._uses_model("solve") and spare >= 0:
             return self.max_branches
         return min(self.max_branches, spare)
 
     def _ask_for_parts(self, task: Task, budget: CallBudget) -> Steps[list[str]]:
-        width = self._max_parts(budget, spending=1)
-        fenced = Fence([task["text"]])("task", task["text"])
+        width = self._max_parts(budget, spending=self._uses_model("branch"))
+        fenced = Fence([_in_context(task)])("task", _in_context(task))
         request = Request(
             self.prompts["branch"].fill(task=fenced, max_branches=width)
             + '\n\nReply in JSON: an object with a list "parts" of texts.',
@@ -148,22 +170,22 @@ class _TaskProgram:
             object_schema(parts=list_schema(text_schema(400), 0, width)),
             max_tokens=100 + 120 * width,
         )
-        parts = yield from budget.ask(cast(ModelClient, self.client), request)
+        parts = yield from self._ask("branch", request, budget)
         return parts if len(parts) > 1 else []
 
     def solve(self, task: Task, budget: CallBudget) -> Steps[Result]:
         text, root = task["text"], task["root"]
         try:
-            if "solve" in self.steps:
+            if "solve" in self.functions:
                 answer = yield from call_user_step(
-                    self.steps["solve"], str, part=text, task=task["parent"]
+                    self.functions["solve"], str, part=text, task=task["parent"]
                 )
             else:
                 fence, prompt = Fence([text, root]), self.prompts["solve"]
-                if text == root and prompt == PROMPTS["solve"]:
+                if _in_context(task) == root and prompt == PROMPTS["solve"]:
                     prompt = Prompt(SOLVE_WHOLE)
                 filled = prompt.fill(task=fence("task", root), part=fence("part", text))
-                answer = yield from self._write(filled, budget, max_tokens=800)
+                answer = yield from self._write("solve", filled, budget, max_tokens=800)
         except CallFailedError as failure:
             return tree_node(text, None, str(failure))
         return tree_node(text, answer)
@@ -176,27 +198,31 @@ class _TaskProgram:
         answer = None
         if solved := [part for part in results if part["answer"] is not None]:
             try:
-                answer = yield from self._combine(text, solved, budget)
+                answer = yield from self._combine(_in_context(task), solved, budget)
             except CallFailedError as failure:
                 errors.append(f"The merge failed; the parts' answers are in the tree. {failure}")
         return tree_node(text, answer, *errors, children=results)
 
     def _combine(self, text: str, solved: list[Result], budget: CallBudget) -> Steps[str]:
         answers = [part["answer"] for part in solved]
-        if "merge" in self.steps:
-            merge = self.steps["merge"]
+        if "merge" in self.functions:
+            merge = self.functions["merge"]
             return str((yield from call_user_step(merge, str, task=text, answers=answers)))
         fence = Fence([text, *answers, *(part["task"] for part in solved)])
         shown = [f"{fence('part', p['task'])}\n{fence('answer', p['answer'])}" for p in solved]
         prompt = self.prompts["merge"].fill(task=fence("task", text), answers="\n\n".join(shown))
-        return (yield from self._write(prompt, budget, 800 + sum(map(len, answers)) // 3))
+        return (yield from self._write("merge", prompt, budget, 800 + sum(map(len, answers)) // 3))
 
-    def _write(self, prompt: str, budget: CallBudget, max_tokens: int) -> Steps[str]:
+    def _write(self, step: str, prompt: str, budget: CallBudget, max_tokens: int) -> Steps[str]:
         request = Request(prompt, lambda reply: without_thoughts(reply.text), max_tokens=max_tokens)
-        return budget.ask(cast(ModelClient, self.client), request)
+        return self._ask(step, request, budget)
 
     def finish(self, result: Result) -> State:
         return result | {"tree": result}
+
+
+def _in_context(task: Task) -> str:
+    return f"{task.get('context', '')}{task['text']}"
 
 
 def _read_parts(reply: Reply) -> list[str]:

@@ -3,16 +3,19 @@
 A `Program` supplies the steps. A part that is split again goes to a subgraph of the same shape.
 """
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Protocol
 
+from langchain_core.runnables import Runnable
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Checkpointer, Send
 from pydantic import BaseModel
 
+from langgraph_jury.bsm.chat import reply_message
 from langgraph_jury.graph.budget import CallBudget
 from langgraph_jury.graph.builder import Builder, Collected, Graph, GraphBuilder, State, state_type
-from langgraph_jury.graph.steps import Steps, StepsNode
+from langgraph_jury.graph.steps import NodeWithSubgraph, Steps, StepsNode
 from langgraph_jury.records import Usage
 
 Task = dict[str, Any]
@@ -74,6 +77,7 @@ class _Level:
     names: tuple[str, str, str]
     max_depth: int
     max_calls: int | None
+    subgraphs: Mapping[str, Runnable[Any, Any]]
     depth: int = 1
 
     def add_to(self, builder: Builder) -> None:
@@ -90,16 +94,20 @@ class _Level:
             ]
             return sends or merge
 
-        builder.add_node(branch, StepsNode(self.branch))
-        builder.add_node(solve, StepsNode(self.solve))
+        builder.add_node(branch, self.node(self.branch))
+        builder.add_node(solve, self.node(self.solve))
         for name in deeper:
             builder.add_node(name, self.subgraph(name))
-        builder.add_node(merge, StepsNode(self.merge))
+        builder.add_node(merge, self.node(self.merge))
         builder.add_edge(START, branch)
         builder.add_conditional_edges(branch, fan_out, [solve, *deeper, merge])
         for name in (solve, *deeper):
             builder.add_edge(name, merge)
         builder.add_edge(merge, END)
+
+    def node(self, step: Callable[[State], Steps[State]]) -> Runnable[Any, Any]:
+        inner = self.subgraphs.get(step.__name__)
+        return StepsNode(step) if inner is None else NodeWithSubgraph(step, inner)
 
     def subgraph(self, name: str) -> Graph:
         below = replace(self, depth=self.depth + 1)
@@ -114,8 +122,10 @@ class _Level:
 
     def branch(self, state: State) -> Steps[State]:
         if self.depth == 1:
-            task = self.program.start(self.builder.read(state))
+            given = self.builder.read(state)
+            task = self.program.start(given)
             job: State = {"task": task, "calls": self.max_calls, "place": 0}
+            job["is_chat"] = bool(given.get("messages"))
         else:
             job = state[_job_key(self.depth)]
         budget = CallBudget(job["calls"])
@@ -142,7 +152,9 @@ class _Level:
         result = yield from self.program.merge(job["task"], [p["result"] for p in solved], budget)
         if self.depth > 1:
             return {_results_key(self.depth - 1): [_spent(job, budget) | {"result": result}]}
-        return self.builder.write(self.program.finish(result) | {"usage": budget.usage})
+        output = self.program.finish(result) | {"usage": budget.usage}
+        reply = {"messages": [reply_message(output)]} if job.get("is_chat") else {}
+        return self.builder.write(output) | reply
 
 
 def _job_key(depth: int) -> str:
@@ -170,9 +182,13 @@ def build(
     max_depth: int = 1,
     max_calls: int | None = None,
     node_names: tuple[str, str, str] = ("branch", "solve", "merge"),
+    subgraphs: Mapping[str, Runnable[Any, Any]] | None = None,
 ) -> Graph:
-    """Compile a program into a graph, with a subgraph for each further depth."""
+    """Compile a program into a graph, with a subgraph for each further depth.
+
+    `subgraphs` has the graph that a step calls, by the step's name, so that it is drawn.
+    """
     private = {_job_key(1): Any, _results_key(1): Collected}
     builder = GraphBuilder(program.given, program.result, private, source, output_key)
-    _Level(program, builder, node_names, max_depth, max_calls).add_to(builder)
+    _Level(program, builder, node_names, max_depth, max_calls, subgraphs or {}).add_to(builder)
     return builder.finish(name, checkpointer)

@@ -11,13 +11,23 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable, RunnableLambda
 from langgraph.errors import GraphBubbleUp
+from langgraph.pregel import Pregel
 
 from langgraph_jury.errors import SetupError
+from langgraph_jury.graph.agent_calls import first_graph
 from langgraph_jury.graph.steps import Steps, Wait, invoke
 from langgraph_jury.models.calls import CallFailedError
 from langgraph_jury.models.faults import describe
 
 UserStep = Callable[..., Any] | Runnable[Any, Any]
+
+
+def is_agent(step: UserStep) -> bool:
+    """Whether a step takes `messages`. A remote graph's state is unknown, and is assumed to."""
+    graph = first_graph(step)
+    if isinstance(graph, Pregel):
+        return "messages" in graph.channels and "part" not in graph.channels
+    return graph is not None
 
 
 def call_user_step(step: UserStep, returns: type, **arguments: Any) -> Steps[Any]:

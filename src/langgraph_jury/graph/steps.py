@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Generator
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
-from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 
 T = TypeVar("T")
 
@@ -67,6 +67,15 @@ class StepsNode(Runnable[Any, Any]):
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         return await arun(self._steps(input), config or {})
+
+
+class NodeWithSubgraph(RunnableLambda[Any, Any]):
+    """A `StepsNode` that calls `subgraph`. LangGraph finds a subgraph to draw through `deps`."""
+
+    def __init__(self, steps: Callable[[Any], Steps[Any]], subgraph: Runnable[Any, Any]) -> None:
+        node = StepsNode(steps)
+        super().__init__(node.invoke, node.ainvoke, name=steps.__name__)
+        self.deps = [subgraph]
 
 
 def invoke(runnable: Runnable[Any, T], given: Any, **settings: Any) -> Steps[T]:
