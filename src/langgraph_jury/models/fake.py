@@ -18,10 +18,15 @@ def _fenced(tag: str, prompt: str) -> str | None:
     return found[2] if found else None
 
 
+def _top_score(prompt: str) -> int:
+    return int(re.findall(r"to (\d+) \(best\)", prompt)[-1])
+
+
 class FakeJudgeModel(BaseChatModel):
     """Works out from each prompt what reply it needs, so it suits every graph and mode.
 
     Asked to compare, it prefers the response that `quality` rates higher: by default the longer.
+    Asked to grade one response, it gives `quality`, limited to between 0 and 1.
     `quality` gets the response as the prompt shows it, so for an agent its numbered steps.
     """
 
@@ -59,7 +64,10 @@ class FakeJudgeModel(BaseChatModel):
         return ChatResult(generations=[ChatGeneration(message=message)])
 
     def _first_tokens(self, prompt: str) -> list[dict[str, Any]]:
-        if _fenced("response_b", prompt) is None:
+        if "meet this criterion? Reply Yes or No." in prompt.rpartition("</")[2]:
+            yes = min(max(self._grade(prompt), 0.001), 0.999)
+            chances = {"Yes": yes, "No": 1 - yes}
+        elif _fenced("response_b", prompt) is None:
             rating = math.asinh(self.quality(_fenced("response_a", prompt) or ""))
             chances = {"Yes": 1 / (1 + math.exp(-rating)), "No": 1 / (1 + math.exp(rating))}
         else:
@@ -67,6 +75,9 @@ class FakeJudgeModel(BaseChatModel):
             chances = {"A": 0.5 + lead, "B": 0.5 - lead}
         likeliest_first = sorted(chances, key=lambda token: -chances[token])
         return [{"token": token, "logprob": math.log(chances[token])} for token in likeliest_first]
+
+    def _grade(self, prompt: str) -> float:
+        return min(max(float(self.quality(_fenced("response_a", prompt) or "")), 0.0), 1.0)
 
     def _preference(self, prompt: str) -> int:
         """1 for the response shown first, -1 for the second, 0 for a tie."""
@@ -93,11 +104,14 @@ class FakeJudgeModel(BaseChatModel):
             return {"topic": "A day out", "first": words[::2], "second": words[1::2]}
         if '"best"' in form:
             return {"best": 1}
+        if '"score".' in form:
+            grade = 1 + round(self._grade(wording) * (_top_score(wording) - 1))
+            return {"reason": "A made-up grade.", "score": grade}
         preference = self._preference(wording)
         reason = ["They are as good.", "Response A is better.", "Response B is better."][preference]
         if '"winner"' in form:
             return {"reason": reason, "winner": ["tie", "A", "B"][preference]}
-        top = int(re.findall(r"to (\d+) \(best\)", wording)[-1])
+        top = _top_score(wording)
         return {
             "reason": reason,
             "score_a": 1 if preference < 0 else top,
