@@ -29,14 +29,14 @@ def test_answers_are_joined_by_question_and_the_rest_are_counted(save):
     ]
     assert f"A is {old} (old), and B is {new} (new)." in loaded.notes
     assert loaded.warnings == [
-        f"{old}: left out 2 questions that no other answer file holds: row 3, row 4.",
-        f"{new}: left out 1 question that no other answer file holds: row 1.",
+        f"{old}: no answer to 1 of 5 questions: 't'.",
+        f"{new}: no answer to 2 of 5 questions: 'r'; 's'.",
     ]
 
 
 def test_three_files_make_every_pairing_and_a_gap_is_reported(save):
     asked = {"a": "pq", "b": "pq", "c": "p"}
-    with pytest.warns(UserWarning, match=r"c\.json: lacks 1 question"):
+    with pytest.warns(UserWarning, match=r"c\.json: no answer to 1 of 2"):
         pairs = read_pairs([save(f"{m}.json", outputs(m, *asked[m])) for m in asked])
     assert [p.model_a + p.model_b + p.question for p in pairs] == ["abp", "abq", "acp", "bcp"]
 

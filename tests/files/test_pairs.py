@@ -61,10 +61,8 @@ def test_usual_column_names_are_known_in_any_style(save, header):
 def test_the_side_follows_the_name_and_not_the_place(save):
     loaded = load_pairs([save("a.csv", "new,old,prompt,notes\ny,x,q,fine\n")])
     assert texts(*loaded.pairs) == ("q", "x", "y")
-    assert loaded.notes[0].endswith(
-        "took question from 'prompt', response_a from 'old', response_b from 'new'. "
-        "Not used: 'notes'."
-    )
+    assert loaded.notes[0].endswith("A is 'old'; B is 'new'; the judge does not see 'notes'.")
+    assert load_pairs([save("b.jsonl", [row(id=1, label="a")])]).notes == []
 
 
 def test_instruction_and_input_are_joined(save):

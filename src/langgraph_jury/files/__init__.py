@@ -1,1 +1,1 @@
-"""Files in, records out."""
+"""Reads users' files into checked records."""

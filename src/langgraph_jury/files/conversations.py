@@ -1,23 +1,28 @@
-"""Parts two whole conversations into their shared question and the two responses."""
+"""Splits two whole conversations into their shared question and the two responses."""
 
 import re
 from itertools import takewhile
 
+from langgraph_jury.errors import InputError
+from langgraph_jury.files.cells import Content, FileRow
 from langgraph_jury.records import Message, as_messages
-
-Content = str | list[Message]
 
 _SPEAKER = re.compile(r"(?:\A\s*|\n\n)(user|human|assistant): ?", re.IGNORECASE)
 
 
-def part_conversations(
-    question: Content, a: Content, b: Content, *, turn: int | None, last_only: bool
-) -> tuple[Content, Content, Content]:
-    """Move the opening that both responses repeat into the question; else change nothing.
+def split_conversations(row: FileRow, turn: int | None) -> tuple[Content, Content, Content]:
+    """A row's question and responses. An opening that both responses repeat is the question.
 
-    The question is the first turn, so that all turns of a conversation share it. With `last_only`
-    it is all that the two have in common, as in preference data.
+    That is the first turn, so that all turns of a conversation share one question. In preference
+    data it is all that the two have in common.
     """
+    a, b = row.content("response_a"), row.content("response_b")
+    question = row.content("question") if row.columns.one("question") else ""
+    for name, whole in (("response_a", a), ("response_b", b)):
+        opens_itself = isinstance(whole, list) and whole[0]["role"] != "assistant"
+        if turn and opens_itself and question == "" and len(_turns(as_messages(whole))) < turn:
+            raise InputError(f"{row.where(name)}: has no turn {turn}. Correct the row's turn.")
+    last_only = row.columns.holds_preferences
     whole_a, whole_b = (_transcript(each) if question == "" else each for each in (a, b))
     if isinstance(whole_a, str) or isinstance(whole_b, str):
         return question, a, b
@@ -34,8 +39,9 @@ def part_conversations(
     return _plain(shared, "user"), _plain(whole_a[rest:]), _plain(whole_b[rest:])
 
 
-def user_turns(messages: list[Message]) -> int:
-    return sum(message["role"] == "user" for message in messages)
+def _turns(messages: list[Message]) -> list[int]:
+    """The places of the user's messages."""
+    return [index for index, message in enumerate(messages) if message["role"] == "user"]
 
 
 def _transcript(response: Content) -> Content:
@@ -53,7 +59,7 @@ def _transcript(response: Content) -> Content:
 def _opening(messages: list[Message]) -> list[Message]:
     """What comes before the first answer, if it holds a question."""
     opening = list(takewhile(lambda message: message["role"] != "assistant", messages))
-    return opening if user_turns(opening) else []
+    return opening if _turns(opening) else []
 
 
 def _shared(a: list[Message], b: list[Message]) -> list[Message]:
@@ -68,7 +74,7 @@ def _shared(a: list[Message], b: list[Message]) -> list[Message]:
 
 
 def _up_to(turn: int, messages: list[Message]) -> list[Message]:
-    starts = [index for index, message in enumerate(messages) if message["role"] == "user"]
+    starts = _turns(messages)
     return messages[: starts[turn]] if turn < len(starts) else messages
 
 

@@ -1,51 +1,65 @@
 """FastChat's and FairEval's layout: questions, answers, references and labels in separate files."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from langgraph_jury.errors import InputError
-from langgraph_jury.files.cells import FileRow, as_text
-from langgraph_jury.files.columns import Columns, key
+from langgraph_jury.files.cells import Content, FileRow, as_text, rows_of
+from langgraph_jury.files.columns import Columns, choose_columns
 from langgraph_jury.files.labels import read_vote
-from langgraph_jury.files.remarks import Remarks, counted, quoted
+from langgraph_jury.files.remarks import Notices, counted, quoted
+from langgraph_jury.files.shapes import key
 from langgraph_jury.files.table import is_blank
-from langgraph_jury.files.tables import open_text
+from langgraph_jury.files.tables import open_text, read_table
 from langgraph_jury.records import Label
-
-QUESTION_FILE = "question.jsonl"
 
 
 @dataclass
-class Question:
-    """What is asked, a turn at a time."""
+class Asked:
+    """A question and its follow-ups, with the reference answer to each turn, counted from 1."""
 
-    turns: list[Any]
-    references: list[str | None]
-    category: str | None
-
-
-def answer_files_in(folder: Path) -> list[Path]:
-    return [
-        path
-        for name in ("answer", "model_answer")
-        for path in sorted(folder.glob(f"{name}/*.jsonl"))
-    ]
+    row: FileRow
+    turns: list[Content]
+    references: dict[int, str]
 
 
-def question_file_near(answer_file: Path) -> Path | None:
-    places = (answer_file.parent, answer_file.absolute().parent.parent)
-    return next((each / QUESTION_FILE for each in places if (each / QUESTION_FILE).is_file()), None)
+def asked_in(row: FileRow) -> Asked:
+    raw, given = row.raw("question"), row.cell("reference")
+    by_turn = isinstance(raw, list) and raw and all(isinstance(turn, str) for turn in raw)
+    references = enumerate(given if isinstance(given, list) else [given], 1)
+    turns = raw if by_turn else [row.content("question", raw)]
+    return Asked(row, turns, {n: as_text(each) for n, each in references if not is_blank(each)})
 
 
-def reference_files_near(question_file: Path) -> list[Path]:
-    return sorted(question_file.parent.glob("reference_answer/*.jsonl"))
+def answers_in(row: FileRow, notices: Notices) -> list[Content]:
+    """A row's answer to each turn."""
+    if row.columns.one("response") != "choices":
+        return [row.content("response")]
+    choices = row.raw("response")
+    match choices:
+        case [{"turns": [_, *_] as turns}, *others] if None not in turns:
+            if others:
+                notices.warn_at(row.where(), "Of several choices, only the first is judged.")
+            return [as_text(turn) for turn in turns]
+    raise InputError(
+        f'{row.where("response")}: holds no answers. Write it as [{{"turns": ["..."]}}].'
+    )
 
 
-def is_reference_file(columns: Columns) -> bool:
-    path = Path(columns.table.name).absolute()
-    named = path.parent.name == "reference_answer" or key(path.stem).startswith("reference")
-    return named and not columns.one("question")
+def rows_by_id(columns: Columns) -> dict[str, FileRow]:
+    if not columns.one("id"):
+        raise columns.unclear("no column says which question a row belongs to", id="COLUMN")
+    rows: dict[str, FileRow] = {}
+    for row in rows_of(columns):
+        if not (name := row.text("id")):
+            raise InputError(f"{row.where('id')}: missing. Fill it in, or remove the row.")
+        if (first := rows.setdefault(name, row)) is not row:
+            raise InputError(
+                f"{row.where('id')}: {quoted(name)} is also in row {first.number}. "
+                "Keep one of the two rows."
+            )
+    return rows
 
 
 def is_question_file(columns: Columns) -> bool:
@@ -56,38 +70,49 @@ def is_question_file(columns: Columns) -> bool:
     return named and columns.one("response") == "text" and not columns.one("model")
 
 
-def read_question(row: FileRow) -> Question:
-    asked = row.content("question")
-    by_turn = isinstance(asked, list) and asked and all(isinstance(turn, str) for turn in asked)
-    references = row.cell("reference")
-    return Question(
-        asked if by_turn else [asked],
-        [
-            None if is_blank(each) else as_text(each)
-            for each in (references if isinstance(references, list) else [references])
-        ],
-        row.word("category"),
-    )
+def is_reference_file(columns: Columns) -> bool:
+    path = Path(columns.table.name).absolute()
+    named = path.parent.name == "reference_answer" or key(path.stem).startswith("reference")
+    return named and bool(columns.one("response")) and not columns.one("question")
 
 
-def answer_turns(row: FileRow, remarks: Remarks) -> list[Any]:
-    """A row's answer to each turn."""
-    answer = row.content("response")
-    if row.columns.one("response") != "choices":
-        return [answer]
-    first = answer[0] if isinstance(answer, list) and answer else None
-    turns = first.get("turns") if isinstance(first, dict) else None
-    if not isinstance(turns, list) or not turns or None in turns:
-        raise InputError(
-            f'{row.where("response")}: holds no answers. Write it as [{{"turns": ["..."]}}].'
-        )
-    if len(answer) > 1:
-        remarks.warn_at(row.where(), "Of several choices, only the first is judged.")
-    return [as_text(turn) for turn in turns]
+def read_question_files(
+    files: Sequence[Columns], asked: Mapping[str, str], encoding: str, notices: Notices
+) -> dict[str, Asked]:
+    """Questions by id. Files that were not named are looked for where FastChat keeps them."""
+
+    def load_first(*paths: Path) -> list[Columns]:
+        found = [path for path in paths if path.is_file()][:1]
+        return [choose_columns(read_table(path, encoding=encoding), asked) for path in found]
+
+    questions = [*filter(is_question_file, files)]
+    if not questions and (bare := next((f for f in files if not f.one("question")), None)):
+        folder = Path(bare.table.name).absolute().parent
+        questions = load_first(folder / "question.jsonl", folder.parent / "question.jsonl")
+        if not questions:
+            cause = "holds answers without questions, and no question.jsonl was given or is near"
+            raise bare.unclear(cause, question="COLUMN")
+    by_id: dict[str, Asked] = {}
+    for columns in questions:
+        if not columns.taken.setdefault("question", columns.taken.pop("response", [])):
+            raise columns.unclear("no column looks like the question", question="COLUMN")
+        notices.notes.append(f"The questions are from {columns.table.name}.")
+        by_id |= {name: asked_in(row) for name, row in rows_by_id(columns).items()}
+    if not questions or asked.get("reference") == "":
+        return by_id
+    near = sorted(Path(questions[0].table.name).parent.glob("reference_answer/*.jsonl"))
+    if references := [*filter(is_reference_file, files)] or load_first(*near):
+        notices.notes += [f"The references are from {each.table.name}." for each in references]
+        rows = {name: row for each in references for name, row in rows_by_id(each).items()}
+        # The short hints in MT-Bench's question file are not what its judges were given.
+        for name, question in by_id.items():
+            turns = answers_in(rows[name], notices) if name in rows else []
+            question.references = dict(enumerate(map(as_text, turns), 1))
+    return by_id
 
 
 def review_labels(
-    file_a: str, file_b: str, question_ids: list[str], encoding: str, remarks: Remarks
+    file_a: str, file_b: str, question_ids: list[str], encoding: str, notices: Notices
 ) -> dict[str, Label]:
     """FairEval's labels for two answer files: a line a question, which names the winner."""
     a, b = (Path(file).stem.removeprefix("answer_") for file in (file_a, file_b))
@@ -103,12 +128,12 @@ def review_labels(
             f"{path}: {counted(len(lines), 'label')} for {counted(len(question_ids), 'question')}. "
             "They are joined by position, so give each question one line."
         )
-    remarks.notes.append(f"{path}: took the labels, a line a question.")
+    notices.notes.append(f"The labels are from {path}.")
     names_a, names_b = ([name, name.replace("gpt35", "chatgpt")] for name in (a, b))
     labels = {}
     for number, (question_id, line) in enumerate(zip(question_ids, lines, strict=True), 1):
         if label := read_vote(line, names_a, names_b, crossed=path != paths[0]):
             labels[question_id] = label
         elif line:
-            remarks.unread_labels.append(f"{path}, row {number}: {quoted(line)}")
+            notices.unread_labels.append(f"{path}, row {number}: {quoted(line)}")
     return labels

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from langgraph_jury.errors import InputError
-from langgraph_jury.files.columns import RESPONSE_WORDS, SIDES, key, words
 from langgraph_jury.files.remarks import quoted
+from langgraph_jury.files.shapes import RESPONSE_WORDS, SIDES, key, words
 from langgraph_jury.files.table import is_blank
 from langgraph_jury.records import Label
 

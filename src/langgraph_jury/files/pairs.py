@@ -1,4 +1,4 @@
-"""Users' files in, pairs out."""
+"""Reads files of pairs or of answers into pairs."""
 
 import os
 import warnings
@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from langgraph_jury.errors import InputError
-from langgraph_jury.files.answers import join_answer_files
+from langgraph_jury.files.answers import read_answer_table
 from langgraph_jury.files.columns import check_map, choose_columns
-from langgraph_jury.files.fastchat import answer_files_in
 from langgraph_jury.files.pair_rows import read_pair_rows
-from langgraph_jury.files.pooling import Found, pool
-from langgraph_jury.files.remarks import Remarks, counted, some
+from langgraph_jury.files.pooling import pool
+from langgraph_jury.files.remarks import Notices, counted, some
 from langgraph_jury.files.table import is_blank
 from langgraph_jury.files.tables import FilePath, read_table
 from langgraph_jury.records import Pair
@@ -63,29 +62,36 @@ def load_pairs(
     """`read_pairs` for a command. With `strict_labels`, a label that cannot be read is an error."""
     if not paths:
         raise InputError("No file was given. Name a file of pairs, or two files of answers.")
-    asked, remarks = columns or {}, Remarks()
+    asked, notices = columns or {}, Notices()
     tables = [read_table(file, encoding=encoding) for path in paths for file in _files(path)]
     for table in tables:
         if not table.rows:
             raise InputError(f"{table.name}: holds no rows. Give a file with one row or more.")
-        for warning in table.warnings:
-            remarks.warn(warning)
+        notices.warn(*table.warnings)
     check_map(tables, asked)
     files = [choose_columns(table, asked) for table in tables]
-    found = [row for file in files if file.holds_pairs for row in read_pair_rows(file, remarks)]
+    found = [row for file in files if file.holds_pairs for row in read_pair_rows(file, notices)]
     if answer_files := [file for file in files if not file.holds_pairs]:
-        found += join_answer_files(answer_files, asked, encoding, remarks)
-    _warn_of_gaps(found, remarks)
-    if unread := remarks.unread_labels:
+        answers = read_answer_table(answer_files, asked, encoding, notices)
+        found += [
+            (answers.answers[a][q].row, answers.pair(q, a, b)) for q, a, b in answers.matches()
+        ]
+    # These can be judged, but merged cells and lost answers look the same.
+    for row, pair in found:
+        if is_blank(pair.question):
+            notices.warn_at(row.where(), "The question is empty.")
+        if is_blank(pair.response_a) or is_blank(pair.response_b):
+            notices.warn_at(row.where(), "A response is empty, and is judged as it is.")
+    if unread := notices.unread_labels:
         message = (
             f"Could not read {counted(len(unread), 'label')}: {some(unread)}. Write a, b or tie, "
             "or name another column with --map label=COLUMN"
         )
         if strict_labels:
             raise InputError(message)
-        remarks.warn(message)
-    pairs = pool(found, remarks)
-    return LoadedPairs(pairs, remarks.notes, remarks.warnings())
+        notices.warn(message)
+    pairs = pool(found, notices)
+    return LoadedPairs(pairs, notices.notes, notices.warnings())
 
 
 def _files(path: FilePath) -> Sequence[FilePath]:
@@ -93,18 +99,10 @@ def _files(path: FilePath) -> Sequence[FilePath]:
     folder = Path(path).expanduser()
     if os.fspath(path) == "-" or not os.path.isdir(folder):  # noqa: PTH112 (it never raises)
         return [path]
-    if files := answer_files_in(folder) or list(folder.glob("model_outputs.json")):
-        return files
+    for pattern in ("answer/*.jsonl", "model_answer/*.jsonl", "model_outputs.json"):
+        if files := sorted(folder.glob(pattern)):
+            return files
     raise InputError(
         f"{path}: a folder, and not laid out as FairEval's, FastChat's or AlpacaEval's. "
         "Name the files in it."
     )
-
-
-def _warn_of_gaps(found: Sequence[Found], remarks: Remarks) -> None:
-    """These can be judged, but merged cells and lost answers look the same."""
-    for each in found:
-        if is_blank(each.pair.question):
-            remarks.warn_at(each.where, "The question is empty.")
-        if is_blank(each.pair.response_a) or is_blank(each.pair.response_b):
-            remarks.warn_at(each.where, "A response is empty, and is judged as it is.")

@@ -1,10 +1,10 @@
-"""What the reader tells its user besides the pairs."""
+"""Notes and warnings about files, and helpers to word them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 
-class Remarks:
+class Notices:
     """Notes say how the files were understood. Warnings say what may need correcting."""
 
     def __init__(self) -> None:
@@ -13,8 +13,8 @@ class Remarks:
         self._warnings: list[str] = []
         self._places: dict[str, list[str]] = defaultdict(list)
 
-    def warn(self, message: str) -> None:
-        self._warnings.append(message)
+    def warn(self, *messages: str) -> None:
+        self._warnings += messages
 
     def warn_at(self, where: str, message: str) -> None:
         """A warning that may apply to many rows, and is given once with their count."""
@@ -36,6 +36,10 @@ def some(items: Sequence[str], most: int = 3, separator: str = "; ") -> str:
     """The first few items, and how many more there are."""
     rest = [f"and {len(items) - most:,} more"] if len(items) > most else []
     return separator.join([*items[:most], *rest])
+
+
+def listed(names: Iterable[str], most: int = 40) -> str:
+    return some([quoted(name) for name in names], most, ", ")
 
 
 def quoted(value: object, most: int = 50) -> str:

@@ -28,6 +28,9 @@ class Table:
         """The start of a message about a row, or about one of its fields."""
         return f"{self.name}, row {number}" + (f", field '{column}'" if column else "")
 
+    def column(self, name: str) -> list[Any]:
+        return [row[name] for row in self.rows.values()]
+
     def add(self, number: int, cells: Cells) -> None:
         """Keep a row unless it is empty; refuse it past the limits on size."""
         sizes = {column: len(str(cell)) for column, cell in cells.items()}

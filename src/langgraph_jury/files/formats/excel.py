@@ -14,7 +14,7 @@ from langgraph_jury.files.table import Table
 def read_excel(name: str, stream: IO[bytes]) -> Table:
     """The visible sheet with the most cells filled: the others are mostly covers and notes."""
     try:
-        with warnings.catch_warnings(action="ignore"):  # They are about styles, which we drop.
+        with warnings.catch_warnings(action="ignore"):  # They are about styles.
             sheets = _sheets(stream)
     except (BadZipFile, KeyError, SyntaxError, ValueError) as error:
         raise InputError(

@@ -1,0 +1,53 @@
+"""The column names that are known, in one table. Case, spaces and punctuation do not count."""
+
+import re
+import unicodedata
+
+RESPONSE_WORDS = ("response", "answer", "output", "completion", "reply", "generation")
+QUESTION_WORDS = ("question", "prompt", "instruction", "query", "input")
+
+# The names of each field's column, in order of preference.
+NAMES = {
+    "id": ("id", "pairid", "idx", "uid", "questionid", "promptid"),
+    # Taken where no column is named by one of the QUESTION_WORDS.
+    "question": ("conversations", "conversation", "messages", "turns", "questiontext"),
+    "reference": ("reference", "referenceanswer", "groundtruth", "expected", "expectedoutput"),
+    "category": ("category", "dataset", "subset"),
+    "turn": ("turn",),
+    "label": ("label", "labels", "humanlabel", "human", "preference", "preferred", "winner"),
+    # The fields of a file that holds one system's answers.
+    "response": (*RESPONSE_WORDS, "choices", "modeloutput", "modelanswer", "text"),
+    "model": ("model", "modelid", "modelname", "generator"),
+}
+
+# Two columns whose names differ only in one of these hold A and B, as old_answer and new_answer.
+SIDES = (
+    ("a", "b"),
+    ("1", "2"),
+    ("old", "new"),
+    ("baseline", "candidate"),
+    ("before", "after"),
+    ("control", "treatment"),
+    ("first", "second"),
+    ("left", "right"),
+    ("chosen", "rejected"),
+)
+# The other words that the names of two such columns may have, if they hold the responses.
+SIDED_WORDS = {*RESPONSE_WORDS, "conversation", "assistant", "text", "v", "model", "s"}
+# The same, if they hold the models' names.
+MODEL_WORDS = ({"model"}, {"model", "name"}, {"model", "id"})
+
+# PandaLM: both models' names joined by "_", and three votes whose majority is the label.
+PANDALM_MODELS = "cmp_key"
+PANDALM_LABELS = ["annotator1", "annotator2", "annotator3"]
+
+
+def words(name: str) -> list[str]:
+    """The words of a name in any style: `Response A`, `responseA`, `output_1`."""
+    name = re.sub(r"\(column \d+\)$", "", unicodedata.normalize("NFKC", name))
+    return re.findall(r"\d+|[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def key(name: str) -> str:
+    """A name as the table above has it."""
+    return "".join(words(name))
