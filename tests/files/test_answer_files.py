@@ -2,6 +2,8 @@ import pytest
 
 from langgraph_jury.errors import InputError
 from langgraph_jury.files.pairs import load_pairs, read_pairs
+from langgraph_jury.records.coverage import Coverage
+from tests.files.test_pairs import chat, row, texts
 
 
 def outputs(model, *questions):
@@ -119,3 +121,88 @@ def test_faireval_labels_follow_the_model_and_must_match_the_questions(save, tmp
     save("review/review_gpt35_vicuna-13b_human.txt", "TIE\n")
     with pytest.raises(InputError, match="1 label for 2 questions"):
         read_pairs(tmp_path)
+
+
+def test_missing_rows_and_null_answers_count_as_unanswered(save):
+    old, new, other = outputs("old", *"pqrs"), outputs("new", *"pqr"), outputs("other", *"pqrst")
+    new[1]["output"] = old[2]["output"] = new[2]["output"] = None
+    paths = [save(f"{n}.jsonl", rows) for n, rows in enumerate((old, new, other))]
+    two, three = load_pairs(paths[:2]).pairs, load_pairs(paths).pairs
+    assert [pair.question for pair in two] == ["p"]
+    assert two.coverage == Coverage(questions=4, unanswered=3, unanswered_by={"old": 1, "new": 3})
+    assert three.coverage == Coverage(questions=5, unanswered=4, unanswered_by={"old": 2, "new": 4})
+    assert read_pairs(save("a.jsonl", [row(), row("r")])).coverage == Coverage(questions=2)
+
+
+def test_a_turn_that_one_system_lacks_is_unanswered(fastchat, save):
+    save("model_answer/new.jsonl", [choices("new") | {"choices": [{"turns": ["x", None]}]}])
+    assert load_pairs(fastchat).pairs.coverage.unanswered_by == {"new": 1}
+
+
+def with_gold(save, header, corrected="gold"):
+    def lines(name, first):
+        return "".join(f"q{n},{'gold' if n else first},{name} said {n}\n" for n in range(30))
+
+    old = save("old.csv", f"{header}\n{lines('old', 'gold')}")
+    return old, save("new.csv", f"{header}\n{lines('new', corrected)}")
+
+
+@pytest.mark.parametrize("names", ["answer,output", "output,prediction", "answer,llm_response"])
+@pytest.mark.parametrize("corrected", ["gold", "Gold"])
+def test_the_response_is_the_column_that_differs_between_the_files(save, names, corrected):
+    pairs = read_pairs(*with_gold(save, f"question,{names}", corrected))
+    assert texts(pairs[1]) == ("q1", "old said 1", "new said 1")
+
+
+def test_equal_answers_beside_an_unknown_column_that_differs_are_refused(save):
+    paths = with_gold(save, "question,answer,got")
+    with pytest.raises(InputError, match=r"'answer' is the same in every file.*--map response=got"):
+        read_pairs(*paths)
+    assert read_pairs(*paths, columns={"response": "got"})[0].response_b == "new said 0"
+
+
+def test_an_unchanged_system_is_read_though_its_times_differ(save):
+    header = "question,output,seconds,run\n"
+    paths = [save(f"{n}.csv", f"{header}q,x,{n}.1,day {n}\nr,y,{n}.2,day {n}\n") for n in (1, 2)]
+    first = read_pairs(paths)[0]
+    assert (*texts(first), first.metadata["seconds"]) == ("q", "x", "x", {"1": "1.1", "2": "2.1"})
+
+
+def test_the_context_is_both_sides_passages_and_the_instructions_that_they_share(save):
+    def file(name):
+        line = {"input": "q", "actual_output": name, "expected_output": "r", "tools": "find"}
+        return save(f"{name}.json", [line | {"system": name, "retrieval_context": ["both", name]}])
+
+    with pytest.warns(UserWarning, match="system prompt or tools that only one side had"):
+        [pair] = read_pairs(file("x"), file("y"))
+    assert (*texts(pair), pair.reference) == ("q", "x", "y", "r")
+    assert pair.context == ["Tools: find", "both", "x", "y"]
+
+
+def test_arena_hard_is_read_in_both_layouts(save, tmp_path):
+    save("new/question.jsonl", [{"uid": "u", "category": "hard", "prompt": "q"}])
+    save(
+        "old/question.jsonl",
+        [{"question_id": "u", "category": "hard", "turns": [{"content": "q"}]}],
+    )
+    for model in "xy":
+        log = chat("q", {"answer": model, "thought": "Hm."})
+        save(f"new/model_answer/{model}.jsonl", [{"uid": "u", "model": model, "messages": log}])
+        turns = [{"turns": [{"content": model, "token_len": 2}]}]
+        save(f"old/model_answer/{model}.jsonl", [{"question_id": "u", "choices": turns}])
+    for layout in ("new", "old"):
+        [pair] = read_pairs(tmp_path / layout)
+        assert (*texts(pair), pair.category, pair.model_b) == ("q", "x", "y", "hard", "y")
+
+
+def test_whole_conversations_are_joined_by_what_the_user_said(save):
+    system = [{"role": "system", "content": "Be brief."}]
+    old = [system + chat("q", "x"), chat("q", "x", "more", "x2"), chat("r", "x")]
+    new = [chat("r"), chat("q", "y", "more", "y2"), system + chat("q", "y")]
+    paths = [
+        save(f"{n}.jsonl", [{"messages": m} for m in logs]) for n, logs in enumerate((old, new))
+    ]
+    first, second = pairs = load_pairs(paths).pairs
+    assert (*texts(first), first.context) == ("q", "x", "y", ["System prompt: Be brief."])
+    assert texts(second) == ("q", old[1][1:], new[1][1:])
+    assert pairs.coverage.unanswered_by == {"1": 1}

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from langgraph_jury.errors import InputError
+from langgraph_jury.files.labels import votes_in
 from langgraph_jury.files.pairs import load_pairs, read_pairs
 from langgraph_jury.records import Pair, Verdict
 
@@ -277,3 +278,46 @@ def test_the_chosen_response_falls_on_both_sides_with_its_model(save):
     pairs = read_pairs(save("a.jsonl", [{"prompt": str(n)} | same for n in range(100)]))
     assert 35 < sum(pair.label == "a" for pair in pairs) < 65
     assert {getattr(pair, f"model_{pair.label}") for pair in pairs} == {"big"}
+
+
+def test_alpaca_eval_annotations_keep_their_labels_and_say_that_a_model_gave_them(save):
+    same = {"output_1": "x", "output_2": "y", "generator_1": "base", "generator_2": "tuned"}
+    lines = [
+        {"instruction": str(number), "annotator": "some_llm", "preference": number, **same}
+        for number in (1.9993, 1.0004, 1.5, 2.0)
+    ]
+    pairs = read_pairs(save("a.json", lines))
+    assert [pair.label for pair in pairs] == ["b", "a", "tie", "b"]
+    assert {(p.model_a, p.model_b, p.metadata["label_model"]) for p in pairs} == {
+        ("base", "tuned", "some_llm")
+    }
+
+
+def test_a_person_who_labels_is_not_taken_for_a_model(save):
+    lines = [row("1", label="a", annotator="Ann"), row("2", label="a", judge="gpt4_pair")]
+    pairs = read_pairs(save("a.jsonl", lines))
+    assert [pair.metadata.get("label_model") for pair in pairs] == [None, "gpt4_pair"]
+
+
+def test_a_note_says_how_labels_that_are_numbers_were_read(save):
+    path = save("a.jsonl", [row(str(n), label=n) for n in range(3)])
+    assert "read as 1 = A, 2 = B and 0 = tie" in load_pairs([path]).notes[0]
+
+
+def test_earlier_grades_in_the_responses_are_a_warning(save):
+    path = save("a.jsonl", [row(a="[FAIL] (0.00)\n\nx"), row("r", a="It may [PASS]")])
+    with pytest.warns(UserWarning, match=r"earlier grade \(\[PASS\] or \[FAIL\].*In 1 row"):
+        read_pairs(path)
+
+
+@pytest.mark.parametrize("written", ["A.", "2", 1.0, "Ｂ", "B is better", "tie (bothbad)", "both"])
+def test_a_sheet_and_a_file_of_pairs_read_a_label_alike(save, written):
+    assert votes_in(written, "sheet") == [
+        read_pairs(save("a.jsonl", [row(label=written)]))[0].label
+    ]
+
+
+@pytest.mark.parametrize("written", ["0", "new", "maybe"])
+def test_a_sheet_refuses_a_label_that_may_mean_either_side(written):
+    with pytest.raises(InputError, match="Write a, b or tie"):
+        votes_in(written, "sheet")

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import sys
+from itertools import chain, repeat
 
 import openpyxl
 import pytest
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 
 from langgraph_jury.errors import InputError, SetupError
 from langgraph_jury.files.formats.delimited import read_delimited
+from langgraph_jury.files.formats.json_rows import read_json
 from langgraph_jury.files.table import MAX_FIELD, MAX_ROW
 from langgraph_jury.files.tables import read_table
 
@@ -128,7 +130,8 @@ def test_columns_without_a_name_of_their_own_are_kept(save):
 
 
 def test_json_decimals_stay_as_typed(save):
-    assert rows_of(save("a.jsonl", '{"a": 1.10, "b": NaN}')) == [{"a": "1.10", "b": None}]
+    [row] = rows_of(save("a.jsonl", '{"a": 1.10, "b": NaN}'))
+    assert (row["a"], str(row["a"]), row["b"]) == (1.1, "1.10", None)
 
 
 def test_excel_reads_as_a_clean_file_and_names_the_sheets_left_out(save):
@@ -214,3 +217,30 @@ def test_long_text_is_read_up_to_the_limits_and_refused_past_them(save, name, fo
     with pytest.raises(InputError, match=r" 2: longer than .* 20,000,000"):
         read_table(save(name, form % ("y" * MAX_ROW)))
     assert csv.field_size_limit() == limit
+
+
+@pytest.mark.parametrize("opening", ['[{"a": "', '{\n"a": "', '{"data": [\n{"a": "'])
+def test_an_endless_row_is_refused_before_it_is_read_whole(opening):
+    pieces = chain(opening.splitlines(keepends=True), repeat("x" * (MAX_ROW + 1), 8))
+    with pytest.raises(InputError, match=r"longer than .* 20,000,000"):
+        read_json("file", pieces)
+    assert next(pieces)
+
+
+@pytest.mark.parametrize("separator", ["\t", ","])
+@pytest.mark.parametrize("rest", ['"Once\nq2|y|z\nq3|w|12"', '"Once\nq2|y|12"'])
+def test_rows_that_stray_quotes_merged_are_a_warning(save, separator, rest):
+    table = read_table(save("a.tsv", f"q|old|new\nq1|x|{rest}\nq4|a|b\n".replace("|", separator)))
+    assert "row 2: a quoted cell holds what look like whole rows" in table.warnings[0]
+
+
+@pytest.mark.parametrize("separator", ["\t", ","])
+def test_prose_and_code_in_a_cell_are_not_taken_for_rows(save, separator):
+    grid = [HEADER, ["q", "x", "Dear Al\none, two, three"], ["q", "x", "if a:\n\t\treturn"]]
+    assert read_table(save("a.csv", as_csv(grid, separator))).warnings == []
+
+
+def test_a_format_on_a_far_cell_adds_no_rows_or_columns(save):
+    book = as_excel(Data=GRID)
+    book["Data"]["XFD50000"].number_format = "0.00"
+    assert rows_of(save("a.xlsx", saved(book))) == ROWS

@@ -8,9 +8,10 @@ from pathlib import Path
 from langgraph_jury.errors import InputError
 from langgraph_jury.files import fastchat
 from langgraph_jury.files.answer_table import Answer, AnswerTable, QuestionKey
-from langgraph_jury.files.cells import as_text, rows_of
+from langgraph_jury.files.cells import Content, joined, question_name, rows_of
 from langgraph_jury.files.columns import Columns
 from langgraph_jury.files.remarks import Notices, counted, quoted, some
+from langgraph_jury.files.response_column import take_responses_that_differ
 from langgraph_jury.files.shapes import key
 from langgraph_jury.records.messages import as_messages
 
@@ -26,8 +27,13 @@ def read_answer_table(
     if unread or len(own) < 2:
         raise _no_pairs((unread or own or files)[0], alone=len(own) < 2)
     questions = fastchat.read_question_files(files, asked, encoding, notices)
+    if "response" not in asked:
+        take_responses_that_differ(own, notices)
     sources = dict(zip(_system_names(own), own, strict=True))
-    table = AnswerTable({name: _answers(f, questions, notices) for name, f in sources.items()})
+    table = AnswerTable()
+    for name, columns in sources.items():
+        notices.notes += columns.notes()
+        _add_answers(table, name, columns, questions, notices)
     paths = {name: columns.table.name for name, columns in sources.items()}
     _report_gaps(table, paths, len(questions), notices)
     if asked.get("label") != "":
@@ -67,16 +73,20 @@ def _system_names(files: Sequence[Columns]) -> list[str]:
     raise InputError("One answer file was given twice. Give each once, or compare it with a copy.")
 
 
-def _answers(
-    columns: Columns, questions: Mapping[str, fastchat.Asked], notices: Notices
-) -> dict[QuestionKey, Answer]:
-    """A file's answers in its own order. Rows name their question by id, or else by its text."""
+def _add_answers(
+    table: AnswerTable,
+    system: str,
+    columns: Columns,
+    questions: Mapping[str, fastchat.Asked],
+    notices: Notices,
+) -> None:
+    """Add a file's answers in its own order. A row names its question by id or by text."""
     rows = fastchat.rows_by_id(columns).values() if questions else rows_of(columns)
     answers = {}
     repeats: Counter[str] = Counter()
     # By id, so that the copies of a repeated question meet their own partners.
     for row in sorted(rows, key=lambda row: row.text("id") or ""):
-        name = str(row.text("id")) if questions else " ".join(as_text(row.raw("question")).split())
+        name = str(row.text("id")) if questions else question_name(row)
         if questions and name not in questions:
             raise InputError(
                 f"{row.where('id')}: the question file has no question {quoted(name)}. "
@@ -86,9 +96,10 @@ def _answers(
             notices.warn_at(row.where(), "A question that is repeated is joined in file order.")
         asked = questions.get(name) or fastchat.asked_in(row)
         said = fastchat.answers_in(row, notices)
-        if len(said) != len(asked.turns):
+        table.questions[QuestionKey(name, repeats[name], 1)] = None
+        if said and len(said) != len(asked.turns):
             notices.warn_at(row.where(), "Turns without a question or answer are left out.")
-        response = said[0]
+        response: Content = said[0] if said else ""
         for turn, (follow_up, reply) in enumerate(zip(asked.turns, said, strict=False), 1):
             if turn > 1:
                 response = (
@@ -101,9 +112,12 @@ def _answers(
                 asked.references.get(turn),
                 asked.row.text("category"),
                 turn if len(asked.turns) > 1 else None,
+                joined(asked.context, row.context()),
+                asked.row.metadata() | row.metadata(),
             )
         repeats[name] += 1
-    return dict(sorted(answers.items(), key=lambda item: item[1].row.number))
+    table.answers[system] = dict(sorted(answers.items(), key=lambda item: item[1].row.number))
+    table.questions |= dict.fromkeys(answers)
 
 
 def _report_gaps(
@@ -113,16 +127,21 @@ def _report_gaps(
     if len(files) == 2:
         notices.notes.append(f"A is {files[0]}, and B is {files[1]}.")
     held = Counter(question for answers in table.answers.values() for question in answers)
-    if max(held.values()) == 1:
+    if max(held.values(), default=0) < 2:
         raise InputError(
-            f"{', '.join(paths.values())}: no question is in two of these files. Give answers to "
-            "the same questions, or name the questions' column with --map question=COLUMN"
+            f"{', '.join(paths.values())}: no question is in two of these files with an answer. "
+            "Give answers to the same questions, or name their column with --map question=COLUMN"
         )
+    total = counted(len(table.questions), "question")
     for name, answers in table.answers.items():
-        if gaps := [quoted(question.name) for question in held if question not in answers]:
-            notices.warn(
-                f"{paths[name]}: no answer to {len(gaps):,} of {counted(len(held), 'question')}: "
-                f"{some(gaps)}."
-            )
-    if (unused := asked - len({question.name for question in held})) > 0:
+        if gaps := [
+            quoted(question.name) for question in table.questions if question not in answers
+        ]:
+            notices.warn(f"{paths[name]}: no answer to {len(gaps):,} of {total}: {some(gaps)}.")
+    if (unused := asked - len({question.name for question in table.questions})) > 0:
         notices.notes.append(f"No file answers {unused:,} of {counted(asked, 'question')}.")
+    for question in held:
+        given = [own[question] for own in table.answers.values() if question in own]
+        if any(answer.instructions != given[0].instructions for answer in given):
+            message = "The judge is not shown a system prompt or tools that only one side had."
+            notices.warn_at(given[0].row.where(), message)

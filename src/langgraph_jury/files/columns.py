@@ -8,10 +8,11 @@ from functools import cached_property
 
 from langgraph_jury.errors import InputError, require_choice
 from langgraph_jury.files import shapes
+from langgraph_jury.files.message_cells import ends_in_an_answer
 from langgraph_jury.files.remarks import listed, quoted
 from langgraph_jury.files.shapes import NAMES, key, words
 from langgraph_jury.files.table import Table
-from langgraph_jury.records import Pair
+from langgraph_jury.records import Pair, Verdict
 
 FIELDS = (*Pair.model_fields, "response", "model")
 
@@ -37,6 +38,15 @@ class Columns:
     def holds_preferences(self) -> bool:
         return "chosen" in words(self.one("response_b" if self.crossed else "response_a"))
 
+    @property
+    def holds_logs(self) -> bool:
+        """Whether one column holds whole conversations: both the question and the response."""
+        return self.one("question") == self.one("response") != ""
+
+    @cached_property
+    def metadata(self) -> list[str]:
+        return self.taken.get("metadata", self.free())
+
     @cached_property
     def has_float_ids(self) -> bool:
         """Whether every id is written as 12.0, as pandas does to a column that has had a gap."""
@@ -59,17 +69,25 @@ class Columns:
                 self.taken[name] = found
 
     def notes(self) -> list[str]:
-        """Which columns are the responses and the label, unless their names say so."""
-        roles = {"response_a": "A", "response_b": "B", "label": "the label"}
-        said = [
+        """Which columns are the responses, label and context, unless their names say so."""
+        roles = {
+            "response_a": "A",
+            "response_b": "B",
+            "label": "the label",
+            "context": "the context",
+        }
+        said = []
+        if self.holds_preferences:
+            roles = {"context": roles["context"]}
+            said.append("the chosen response is the label, and a hash makes it A or B")
+        said += [
             f"{role} is {' + '.join(map(quoted, self.taken[name]))}"
             for name, role in roles.items()
             if self.one(name) and key(self.one(name)) != key(name)
         ]
-        if self.holds_preferences:
-            said = ["the chosen response is the label, and a hash makes it A or B"]
-        if self.holds_pairs and self.free():
-            said.append(f"the judge does not see {listed(self.free(), 8)}")
+        unseen = [column for column in self.free() if column != "metadata"]
+        if self.holds_pairs and unseen:
+            said.append(f"the judge does not see {listed(unseen, 8)}")
         return [f"{self.table.name}: {'; '.join(said)}."] if said else []
 
     def unclear(self, cause: str, **examples: str) -> InputError:
@@ -88,7 +106,7 @@ def check_map(tables: Sequence[Table], asked: Mapping[str, str]) -> None:
         if not found:
             cause = f"--map {name}={column} names no column"
             raise Columns(tables[0]).unclear(cause, **{name: "COLUMN"})
-        if name not in ("question", "label") and max(map(len, found)) > 1:
+        if name not in ("question", "label", "context", "metadata") and max(map(len, found)) > 1:
             raise InputError(f"--map {name}={column}: give one column for {name}.")
 
 
@@ -105,6 +123,9 @@ def choose_columns(table: Table, asked: Mapping[str, str]) -> Columns:
     own = ("turn",) if columns.holds_pairs else ("response", "model")
     for name in ("id", "question", "reference", "category", *own):
         columns.take(name, NAMES[name])
+    if not columns.holds_pairs and not columns.one("response"):
+        _take_logs(columns)
+    columns.taken.setdefault("context", [c for c in columns.free() if key(c) in shapes.CONTEXT])
     return columns
 
 
@@ -133,11 +154,9 @@ def _sided(names: Sequence[str]) -> list[tuple[str, str, set[str]]]:
 
 
 def _take_responses(columns: Columns) -> None:
-    found = [
-        (a, b)
-        for a, b, shared in _sided(columns.table.columns)
-        if shared <= shapes.SIDED_WORDS and shared not in shapes.MODEL_WORDS
-    ]
+    sided = [each for each in _sided(columns.table.columns) if each[2] not in shapes.MODEL_WORDS]
+    found = [(a, b) for a, b, shared in sided if shared <= shapes.SIDED_WORDS]
+    found = found or [(a, b) for a, b, shared in sided if shared in shapes.SIDED_MESSAGES]
     a, b = columns.one("response_a"), columns.one("response_b")
     if a or b:
         partners = dict(found) | {second: first for first, second in found}
@@ -171,9 +190,17 @@ def _take_question(columns: Columns) -> None:
     columns.taken["question"] = found
 
 
+def _take_logs(columns: Columns) -> None:
+    for column in [columns.one("question"), *columns.free()]:
+        named = key(column) in shapes.CONVERSATION_WORDS
+        if named and any(map(ends_in_an_answer, columns.table.column(column))):
+            columns.taken |= {"question": [column], "response": [column]}
+            return
+
+
 def _take_models(columns: Columns) -> None:
     first, second = ("model_b", "model_a") if columns.crossed else ("model_a", "model_b")
-    for a, b, shared in _sided(columns.free()):
+    for a, b, shared in sorted(_sided(columns.free()), key=lambda each: "model" not in each[2]):
         if shared in shapes.MODEL_WORDS:
             columns.taken = {first: [a], second: [b]} | columns.taken
     columns.take(first, ["modela"])
@@ -186,7 +213,8 @@ def _take_label(columns: Columns) -> None:
     annotators = [column for column in columns.free() if re.fullmatch(r"annotator\d+", key(column))]
     if annotators and "label" not in map(key, columns.free()):
         columns.taken.setdefault("label", annotators)
-    # In a file of verdicts, `winner` is the judge's and not a person's.
-    judged = "status" in columns.free() and {"reviews", "margin"} & set(columns.free())
+    if "status" in columns.free() and {"reviews", "margin"} & set(columns.free()):
+        # A file of verdicts: its `winner` is no label, and the old verdict is no metadata.
+        columns.taken["verdict"] = [c for c in columns.free() if c in Verdict.model_fields]
     if not columns.holds_preferences:
-        columns.take("label", [n for n in NAMES["label"] if not (judged and n == "winner")])
+        columns.take("label", NAMES["label"])

@@ -22,6 +22,7 @@ def split_conversations(row: FileRow, turn: int | None) -> tuple[Content, Conten
         opens_itself = isinstance(whole, list) and whole[0]["role"] != "assistant"
         if turn and opens_itself and question == "" and len(_turns(as_messages(whole))) < turn:
             raise InputError(f"{row.where(name)}: has no turn {turn}. Correct the row's turn.")
+    question = _without_answer(question, a, b)
     last_only = row.columns.holds_preferences
     whole_a, whole_b = (_transcript(each) if question == "" else each for each in (a, b))
     if isinstance(whole_a, str) or isinstance(whole_b, str):
@@ -37,6 +38,30 @@ def split_conversations(row: FileRow, turn: int | None) -> tuple[Content, Conten
         return (question, whole_a, whole_b) if turn else (question, a, b)
     rest = len(shared)
     return _plain(shared, "user"), _plain(whole_a[rest:]), _plain(whole_b[rest:])
+
+
+def split_log(messages: list[Message]) -> tuple[Content, Content, list[str]]:
+    """One conversation as its first question, all that follows, and its system prompts."""
+    opening = _opening(messages)
+    asked = [message for message in opening if message["role"] != "system"]
+    system = [message["content"] for message in opening if message["role"] == "system"]
+    return _plain(asked, "user") or "", _plain(messages[len(opening) :]), system
+
+
+def up_to_last_question(messages: list[Message]) -> Content:
+    """A conversation without whatever follows the user's last message."""
+    return _plain(messages[: max(_turns(messages), default=len(messages)) + 1], "user")
+
+
+def _without_answer(question: Content, a: Content, b: Content) -> Content:
+    """Some data sets give as the question a whole conversation, the chosen answer included."""
+    if isinstance(question, str) or question[-1]["role"] != "assistant" or not _turns(question):
+        return question
+    asked = question[: _turns(question)[-1] + 1]
+    for response in map(as_messages, (a, b)):
+        if response[-1] == question[-1] or response[: len(asked)] == asked:
+            return _plain(asked, "user")
+    return question
 
 
 def _turns(messages: list[Message]) -> list[int]:
@@ -79,5 +104,5 @@ def _up_to(turn: int, messages: list[Message]) -> list[Message]:
 
 
 def _plain(messages: list[Message], role: str = "assistant") -> Content:
-    alone = len(messages) == 1 and messages[0]["role"] == role
+    alone = len(messages) == 1 and messages[0]["role"] == role and "tool_calls" not in messages[0]
     return messages[0]["content"] if alone else messages

@@ -2,17 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 from langgraph_jury.errors import InputError
-from langgraph_jury.files.cells import Content, FileRow, as_text, rows_of
+from langgraph_jury.files.cells import Content, Context, FileRow, as_text, joined, rows_of
 from langgraph_jury.files.columns import Columns, choose_columns
+from langgraph_jury.files.conversations import split_log
 from langgraph_jury.files.labels import read_vote
 from langgraph_jury.files.remarks import Notices, counted, quoted
-from langgraph_jury.files.shapes import key
+from langgraph_jury.files.shapes import SYSTEM_PROMPT, key
 from langgraph_jury.files.table import is_blank
 from langgraph_jury.files.tables import open_text, read_table
 from langgraph_jury.records import Label
+from langgraph_jury.records.messages import as_messages
 
 
 @dataclass
@@ -22,29 +26,48 @@ class Asked:
     row: FileRow
     turns: list[Content]
     references: dict[int, str]
+    context: Context
 
 
 def asked_in(row: FileRow) -> Asked:
     raw, given = row.raw("question"), row.cell("reference")
-    by_turn = isinstance(raw, list) and raw and all(isinstance(turn, str) for turn in raw)
-    references = enumerate(given if isinstance(given, list) else [given], 1)
-    turns = raw if by_turn else [row.content("question", raw)]
-    return Asked(row, turns, {n: as_text(each) for n, each in references if not is_blank(each)})
+    turns = [*map(_turn, raw)] if isinstance(raw, list) else []
+    if not turns or not all(isinstance(turn, str) for turn in turns):
+        turns = [row.content("question", raw)]
+    context = row.context()
+    if row.columns.holds_logs:
+        question, _, prompts = split_log(as_messages(turns[0], "user"))
+        turns, context = [question], joined([SYSTEM_PROMPT + each for each in prompts], context)
+    by_turn = enumerate(given if isinstance(given, list) else [given], 1)
+    return Asked(
+        row, turns, {n: as_text(each) for n, each in by_turn if not is_blank(each)}, context
+    )
 
 
 def answers_in(row: FileRow, notices: Notices) -> list[Content]:
-    """A row's answer to each turn."""
+    """A row's answer to each turn, as far as it has any."""
+    if row.cell("response") is None:
+        return []
+    if row.columns.holds_logs:
+        log = as_messages(row.content("question"), "user")
+        return [] if log[-1]["role"] in ("user", "system") else [split_log(log)[1]]
     if row.columns.one("response") != "choices":
         return [row.content("response")]
-    choices = row.raw("response")
-    match choices:
-        case [{"turns": [_, *_] as turns}, *others] if None not in turns:
+    match row.raw("response"):
+        case [{"turns": [_, *_] as turns}, *others]:
             if others:
                 notices.warn_at(row.where(), "Of several choices, only the first is judged.")
-            return [as_text(turn) for turn in turns]
+            said = takewhile(lambda turn: turn is not None, map(_turn, turns))
+            return [as_text(turn) for turn in said]
     raise InputError(
         f'{row.where("response")}: holds no answers. Write it as [{{"turns": ["..."]}}].'
     )
+
+
+def _turn(turn: Any) -> Any:
+    """Arena-Hard writes a turn as {"content": ...}, with no role."""
+    bare = isinstance(turn, dict) and "content" in turn and not {"role", "type", "from"} & set(turn)
+    return turn["content"] if bare else turn
 
 
 def rows_by_id(columns: Columns) -> dict[str, FileRow]:
@@ -64,9 +87,11 @@ def rows_by_id(columns: Columns) -> dict[str, FileRow]:
 
 def is_question_file(columns: Columns) -> bool:
     """FairEval calls both a question and an answer `text`; only an answer names its model."""
-    if columns.one("question"):
-        return bool(columns.one("id")) and not columns.one("response")
     named = key(Path(columns.table.name).name).startswith("question")
+    if columns.one("question"):
+        return bool(columns.one("id")) and (
+            not columns.one("response") or (named and columns.holds_logs)
+        )
     return named and columns.one("response") == "text" and not columns.one("model")
 
 
@@ -92,6 +117,9 @@ def read_question_files(
         if not questions:
             cause = "holds answers without questions, and no question.jsonl was given or is near"
             raise bare.unclear(cause, question="COLUMN")
+    folder = Path(files[0].table.name).absolute().parent
+    if not questions and files[0].holds_logs and folder.name == "model_answer":
+        questions = load_first(folder.parent / "question.jsonl")  # For Arena-Hard's categories.
     by_id: dict[str, Asked] = {}
     for columns in questions:
         if not columns.taken.setdefault("question", columns.taken.pop("response", [])):

@@ -12,6 +12,9 @@ from langgraph_jury.records import Label
 
 FLIPPED: dict[Label, Label] = {"a": "b", "b": "a", "tie": "tie"}
 
+LABEL_MODEL = "label_model"
+"""The key of a pair's metadata that names the model which gave its label, if no person did."""
+
 _TIES = {"0", "draw", "equal", "same", "both", "neither", "bothbad", "bothgood"}
 _FILLERS = {*RESPONSE_WORDS, "model", "assistant", "is", "better", "wins"}
 _POSITIONS = ("a", "1", "first", "left")
@@ -34,9 +37,17 @@ def written_votes(cell: Any) -> list[str]:
     return [re.sub(r"^(\d)[.,]0+$", r"\1", str(v).strip()) for v in votes if not is_blank(v)]
 
 
+def rounded_preference(vote: str) -> str:
+    """AlpacaEval's preference runs from 1 (A) to 2 (B), and 1.5 is a tie."""
+    if not re.fullmatch(r"1[.,]\d+", vote):
+        return vote
+    number = float(vote.replace(",", "."))
+    return "tie" if number == 1.5 else str(round(number))
+
+
 def numbers_are_unclear(column: Iterable[Any]) -> bool:
     """Without a 2 in the column, 0 and 1 may mean "tie" and A, A and B, or "no" and "yes"."""
-    written = {vote for cell in column for vote in written_votes(cell)}
+    written = {rounded_preference(vote) for cell in column for vote in written_votes(cell)}
     return "0" in written and "2" not in written
 
 

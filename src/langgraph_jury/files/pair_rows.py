@@ -8,9 +8,11 @@ from langgraph_jury.files.columns import Columns
 from langgraph_jury.files.conversations import split_conversations
 from langgraph_jury.files.labels import (
     FLIPPED,
+    LABEL_MODEL,
     as_label,
     numbers_are_unclear,
     read_vote,
+    rounded_preference,
     written_votes,
 )
 from langgraph_jury.files.pooling import comparison_id
@@ -27,6 +29,12 @@ def read_pair_rows(columns: Columns, notices: Notices) -> list[tuple[FileRow, Pa
     by_majority = columns.taken.get("label") == PANDALM_LABELS
     labels = [cell for row in rows_of(columns) for cell in row.cells("label")]
     unclear = not by_majority and numbers_are_unclear(labels)
+    if not unclear and any(vote[0].isdigit() for cell in labels for vote in written_votes(cell)):
+        first, second = ("B", "A") if columns.crossed else ("A", "B")
+        notices.notes.append(
+            f"{columns.table.name}: the labels are numbers, read as 1 = {first}, 2 = {second} and "
+            "0 = tie. If they mean something else, write them as a, b and tie."
+        )
     found, faults = [], []
     for row in rows_of(columns):
         if all(cell == "" for name in _TEXTS for cell in row.cells(name)):
@@ -43,6 +51,8 @@ def read_pair_rows(columns: Columns, notices: Notices) -> list[tuple[FileRow, Pa
             votes = _votes(row, pair, notices, unclear_numbers=unclear)
             majority = [vote for vote in votes if by_majority and votes.count(vote) > 1]
             pair.label = as_label(majority[:1] or votes)
+            if votes and (model := _label_model(row)):
+                pair.metadata[LABEL_MODEL] = model
         found.append((row, pair))
     if faults:
         raise InputError(some(faults, 5, "\n"))
@@ -58,7 +68,8 @@ def _pair(row: FileRow) -> Pair:
     turn = _turn(row)
     fields = dict(zip(_TEXTS, split_conversations(row, turn), strict=True))
     names = {name: row.text(name) for name in ("reference", "category", "model_a", "model_b")}
-    pair = validated(Pair, {"id": "unset", "turn": turn, **fields, **names}, row.where())
+    rest = {"id": "unset", "turn": turn, "context": row.context(), "metadata": row.metadata()}
+    pair = validated(Pair, fields | names | rest, row.where())
     if row.columns.one("model_a") == PANDALM_MODELS:
         both = (pair.model_a or "").split("_")[:: -1 if row.columns.crossed else 1]
         pair.model_a, pair.model_b = both if len(both) == 2 else (None, None)
@@ -92,6 +103,14 @@ def _place_by_hash(pair: Pair, chosen: Label) -> None:
         pair.label = FLIPPED[chosen]
 
 
+def _label_model(row: FileRow) -> str | None:
+    """The model that gave a row's label: AlpacaEval's `annotator`, or MT-Bench's "gpt4_pair"."""
+    cells = row.columns.table.rows[row.number]
+    name = str(cells.get("annotator") or cells.get("judge") or "")
+    alpaca_eval = {"annotator", "output_1", "preference"} <= set(cells)
+    return name if "gpt" in name.lower() or (alpaca_eval and "human" not in name.lower()) else None
+
+
 def _votes(row: FileRow, pair: Pair, notices: Notices, *, unclear_numbers: bool) -> list[Label]:
     columns = row.columns
     names_a = [columns.one("response_a"), pair.model_a or ""]
@@ -100,6 +119,8 @@ def _votes(row: FileRow, pair: Pair, notices: Notices, *, unclear_numbers: bool)
     for column, cell in zip(columns.taken.get("label", []), row.cells("label"), strict=True):
         for written in written_votes(cell):
             where = f"{columns.table.where(row.number, column)}: {quoted(written)}"
+            if key(column) == "preference":
+                written = rounded_preference(written)
             if unclear_numbers and written in ("0", "1"):
                 notices.unread_labels.append(f"{where}, in a column of 0 and 1, may be either side")
             elif vote := read_vote(written, names_a, names_b, crossed=columns.crossed):

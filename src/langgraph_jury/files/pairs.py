@@ -8,20 +8,22 @@ from pathlib import Path
 
 from langgraph_jury.errors import InputError
 from langgraph_jury.files.answers import read_answer_table
+from langgraph_jury.files.cells import as_text
 from langgraph_jury.files.columns import check_map, choose_columns
 from langgraph_jury.files.pair_rows import read_pair_rows
 from langgraph_jury.files.pooling import pool
 from langgraph_jury.files.remarks import Notices, counted, some
-from langgraph_jury.files.table import is_blank
 from langgraph_jury.files.tables import FilePath, read_table
+from langgraph_jury.files.text_checks import check_texts
 from langgraph_jury.records import Pair
+from langgraph_jury.records.coverage import Coverage, CoveredList
 
 
 @dataclass(frozen=True)
 class LoadedPairs:
     """Pairs, with notes on how the files were understood and warnings on what may be wrong."""
 
-    pairs: list[Pair]
+    pairs: CoveredList[Pair]
     notes: list[str]
     warnings: list[str]
 
@@ -71,17 +73,21 @@ def load_pairs(
     check_map(tables, asked)
     files = [choose_columns(table, asked) for table in tables]
     found = [row for file in files if file.holds_pairs for row in read_pair_rows(file, notices)]
+    texts = [(row, p.question, [p.response_a, p.response_b]) for row, p in found]
+    coverage = Coverage(questions=len({" ".join(as_text(p.question).split()) for _, p in found}))
     if answer_files := [file for file in files if not file.holds_pairs]:
         answers = read_answer_table(answer_files, asked, encoding, notices)
         found += [
             (answers.answers[a][q].row, answers.pair(q, a, b)) for q, a, b in answers.matches()
         ]
-    # These can be judged, but merged cells and lost answers look the same.
-    for row, pair in found:
-        if is_blank(pair.question):
-            notices.warn_at(row.where(), "The question is empty.")
-        if is_blank(pair.response_a) or is_blank(pair.response_b):
-            notices.warn_at(row.where(), "A response is empty, and is judged as it is.")
+        in_pair_files, coverage = coverage.questions or 0, answers.coverage()
+        coverage.questions = len(answers.questions) + in_pair_files
+        texts += [
+            (x.row, x.question, [x.response])
+            for own in answers.answers.values()
+            for x in own.values()
+        ]
+    check_texts(texts, notices)
     if unread := notices.unread_labels:
         message = (
             f"Could not read {counted(len(unread), 'label')}: {some(unread)}. Write a, b or tie, "
@@ -90,7 +96,7 @@ def load_pairs(
         if strict_labels:
             raise InputError(message)
         notices.warn(message)
-    pairs = pool(found, notices)
+    pairs = CoveredList(pool(found, notices), coverage)
     return LoadedPairs(pairs, notices.notes, notices.warnings())
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 
 from langgraph_jury.errors import InputError
 from langgraph_jury.files.cells import FileRow
-from langgraph_jury.files.labels import FLIPPED, as_label, votes_of
+from langgraph_jury.files.labels import FLIPPED, LABEL_MODEL, as_label, votes_of
 from langgraph_jury.files.remarks import Notices, counted, quoted
 from langgraph_jury.records import Pair, fingerprint
+from langgraph_jury.records.pairs import context_texts
 
 
 def comparison_id(question_id: str, pair: Pair) -> str:
@@ -37,6 +38,8 @@ def pool(found: Iterable[tuple[FileRow, Pair]], notices: Notices) -> list[Pair]:
             if _sides(pair) != _sides(first):
                 votes = [FLIPPED[vote] for vote in votes]
             first.label = as_label(votes_of(first.label) + votes)
+            if LABEL_MODEL in pair.metadata:
+                first.metadata[LABEL_MODEL] = pair.metadata[LABEL_MODEL]
         elif first is not pair:
             message = "A pair that is repeated counts once; to count each copy, give it its own id."
             notices.warn_at(row.where(), message)
@@ -56,7 +59,8 @@ def pool(found: Iterable[tuple[FileRow, Pair]], notices: Notices) -> list[Pair]:
 def content_hash(pair: Pair) -> str:
     """The same in either order, so that an id does not depend on which row comes first."""
     shared = [pair.question, pair.reference, pair.category, pair.turn]
-    return fingerprint([shared, sorted(_sides(pair))])[:16]
+    context = [context_texts(pair.context)] if pair.context else []
+    return fingerprint([shared + context, sorted(_sides(pair))])[:16]
 
 
 def _sides(pair: Pair) -> list[str]:

@@ -5,19 +5,32 @@ import unicodedata
 
 RESPONSE_WORDS = ("response", "answer", "output", "completion", "reply", "generation")
 QUESTION_WORDS = ("question", "prompt", "instruction", "query", "input")
+CONVERSATION_WORDS = ("conversations", "conversation", "messages")
 
 # The names of each field's column, in order of preference.
 NAMES = {
     "id": ("id", "pairid", "idx", "uid", "questionid", "promptid"),
     # Taken where no column is named by one of the QUESTION_WORDS.
-    "question": ("conversations", "conversation", "messages", "turns", "questiontext"),
+    "question": (*CONVERSATION_WORDS, "turns", "questiontext", "userinput"),
     "reference": ("reference", "referenceanswer", "groundtruth", "expected", "expectedoutput"),
     "category": ("category", "dataset", "subset"),
     "turn": ("turn",),
     "label": ("label", "labels", "humanlabel", "human", "preference", "preferred", "winner"),
     # The fields of a file that holds one system's answers.
-    "response": (*RESPONSE_WORDS, "choices", "modeloutput", "modelanswer", "text"),
+    "response": (
+        *(*RESPONSE_WORDS, "choices", "modeloutput", "modelanswer", "text"),
+        *("actualoutput", "prediction"),
+    ),
     "model": ("model", "modelid", "modelname", "generator"),
+}
+
+# Every column with one of these names is context. The judge reads it under this heading.
+SYSTEM_PROMPT, TOOLS = "System prompt: ", "Tools: "
+CONTEXT = {
+    **dict.fromkeys(("system", "systemprompt", "systemmessage"), SYSTEM_PROMPT),
+    **dict.fromkeys(("tools", "functions"), TOOLS),
+    **dict.fromkeys(("context", "contexts", "passages", "documents"), ""),
+    **dict.fromkeys(("retrievalcontext", "retrievedcontext", "retrievedcontexts"), ""),
 }
 
 # Two columns whose names differ only in one of these hold A and B, as old_answer and new_answer.
@@ -34,8 +47,10 @@ SIDES = (
 )
 # The other words that the names of two such columns may have, if they hold the responses.
 SIDED_WORDS = {*RESPONSE_WORDS, "conversation", "assistant", "text", "v", "model", "s"}
+# The same, where no two columns have those.
+SIDED_MESSAGES = ({"messages"}, {"conversations"}, {"trajectory"})
 # The same, if they hold the models' names.
-MODEL_WORDS = ({"model"}, {"model", "name"}, {"model", "id"})
+MODEL_WORDS = ({"model"}, {"model", "name"}, {"model", "id"}, {"generator"})
 
 # PandaLM: both models' names joined by "_", and three votes whose majority is the label.
 PANDALM_MODELS = "cmp_key"

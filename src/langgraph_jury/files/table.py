@@ -16,7 +16,7 @@ class Table:
     """Rows by their number: the row in a spreadsheet, the line or the place in a list in JSON.
 
     Every row has every column. Cells of CSV and Excel are text, and those of JSON and Parquet keep
-    their type, but for JSON's decimals, which stay text as typed. A cell that is absent is None.
+    their type. A cell that is absent is None.
     """
 
     name: str

@@ -84,6 +84,11 @@ def _open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
         raise InputError(
             f"{_name(path)}: not a whole gzip file ({error}). Copy or compress it again."
         ) from None
+    except MemoryError:
+        raise InputError(
+            f"{_name(path)}: too large for the memory. Split it, and keep each row within the "
+            f"limit of {MAX_ROW:,} characters."
+        ) from None
     except OSError as error:
         raise InputError(
             f"{_name(path)}: {error.strerror or error}. Give the path of a file that can be read."

@@ -7,7 +7,8 @@ from itertools import chain, islice
 
 from langgraph_jury.errors import InputError
 from langgraph_jury.files.formats.grid import grid_table, header_index, width
-from langgraph_jury.files.table import MAX_ROW, Table, too_long
+from langgraph_jury.files.remarks import some
+from langgraph_jury.files.table import MAX_ROW, Cells, Table, too_long
 
 _SEPARATORS = ",\t;|"
 _HEAD_LINES = 200
@@ -20,9 +21,31 @@ def read_delimited(name: str, lines: Iterable[str]) -> Table:
     try:
         lines, separator, spaced = _dialect(_within_limit(name, lines))
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=True)
-        return grid_table(name, _checked(name, reader))
+        table = grid_table(name, enumerate(_checked(name, reader), 1))
     finally:
         csv.field_size_limit(limit)
+    if merged := [f"row {n}" for n, row in table.rows.items() if _holds_rows(row, separator)]:
+        table.warnings.append(
+            f"{name}, {some(merged, 3, ', ')}: a quoted cell holds what look like whole rows. If "
+            "a stray double quote merged them, put quotes around each cell that has one, and "
+            'write each quote inside it twice ("").'
+        )
+    return table
+
+
+def _holds_rows(row: Cells, separator: str) -> bool:
+    """Whether a cell's lines have just the separators that rows merged into it would have."""
+    # In prose a space follows a comma, and in code tabs start a line.
+    between_cells = "\t" if separator == "\t" else re.escape(separator) + "(?! )"
+    last = len(row) - 1
+    for place, cell in enumerate(row.values()):
+        if last and cell and "\n" in cell:
+            lines = [line.lstrip("\t") for line in cell.split("\n") if line.strip()]
+            counts = [len(re.findall(between_cells, line)) for line in lines]
+            end = place + [*row.values()].count(None)
+            if counts[1:] and counts == [last - place, *[last] * (len(lines) - 2), end]:
+                return True
+    return False
 
 
 def _within_limit(name: str, lines: Iterable[str]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import datetime
 import re
 import warnings
+from collections import defaultdict
 from typing import IO, Any
 from zipfile import BadZipFile
 
@@ -21,13 +22,13 @@ def read_excel(name: str, stream: IO[bytes]) -> Table:
             f"{name}: not an Excel workbook that can be read ({error}). "
             "Save it again as .xlsx, without a password."
         ) from None
-    sizes = {title: sum(sum(map(bool, row)) for row in grid) for title, grid in sheets.items()}
+    sizes = {title: sum(map(len, rows.values())) for title, rows in sheets.items()}
     filled = sorted((title for title in sheets if sizes[title]), key=lambda title: -sizes[title])
     if not filled:
         return Table(name)
-    grid = sheets[filled[0]]
-    widest = max(map(len, grid))
-    table = grid_table(name, (row + [""] * (widest - len(row)) for row in grid))
+    rows = sheets[filled[0]]
+    places = sorted({place for row in rows.values() for place in row})
+    table = grid_table(name, ((n, [row.get(p, "") for p in places]) for n, row in rows.items()))
     if filled[1:]:
         table.warnings.append(
             f"{name}: read the sheet {filled[0]!r}, and not {', '.join(map(repr, filled[1:]))}. "
@@ -36,18 +37,21 @@ def read_excel(name: str, stream: IO[bytes]) -> Table:
     return table
 
 
-def _sheets(stream: IO[bytes]) -> dict[str, list[list[str]]]:
+def _sheets(stream: IO[bytes]) -> dict[str, dict[int, dict[int, str]]]:
+    """Only the filled cells, by sheet, row and column: a format may reach a million rows down."""
     from openpyxl import load_workbook
 
     results = load_workbook(stream, read_only=True, data_only=True)
     formulas = load_workbook(stream, read_only=True)
-    sheets = {}
+    sheets: dict[str, dict[int, dict[int, str]]] = {}
     for shown, typed in zip(results.worksheets, formulas.worksheets, strict=True):
         if shown.sheet_state == "visible":
-            sheets[shown.title] = [
-                [_text(*cells) for cells in zip(*rows, strict=True)]
-                for rows in zip(_rows(shown), _rows(typed), strict=True)
-            ]
+            rows = sheets[shown.title] = defaultdict(dict)
+            both = zip(*(filter(None, _rows(sheet)) for sheet in (shown, typed)), strict=True)
+            for values, cells in both:
+                for cell in [cell for cell in cells if cell.value is not None]:
+                    if text := _text(values[cell.column - 1], cell):
+                        rows[cell.row][cell.column] = text
     return sheets
 
 

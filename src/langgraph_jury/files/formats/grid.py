@@ -25,9 +25,9 @@ def header_index(rows: Sequence[Sequence[str]]) -> int:
     return 0
 
 
-def grid_table(name: str, grid: Iterable[Sequence[str]]) -> Table:
-    """The rows below the header, less empty ones and repeats of the header."""
-    rows = ((number, row) for number, row in enumerate(grid, 1) if width(row))
+def grid_table(name: str, grid: Iterable[tuple[int, Sequence[str]]]) -> Table:
+    """The numbered rows below the header, less empty ones and repeats of the header."""
+    rows = ((number, row) for number, row in grid if width(row))
     head = list(islice(rows, _HEAD_ROWS))
     if not head:
         return Table(name)

@@ -9,11 +9,23 @@ from typing import Any
 from langgraph_jury.errors import InputError
 from langgraph_jury.files.table import MAX_ROW, Table, too_long
 
-# An answer of 1.10 is not 1.1, and NaN is how pandas writes an empty cell.
+
+class _Decimal(float):
+    """A number that prints as it was typed: an answer of 1.10 is not 1.1."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __str__(self) -> str:
+        return self.text
+
+
+# NaN is how pandas writes an empty cell.
 _DECODER = json.JSONDecoder(
-    parse_float=str, parse_constant=lambda word: None if word == "NaN" else word, strict=False
+    parse_float=_Decimal, parse_constant=lambda word: None if word == "NaN" else word, strict=False
 )
 _VALUE_START = re.compile(r"\S")
+_KEY_END = re.compile(r'"(?<!\\")\s*:')
 _WRAPPERS = ("data", "examples", "items", "pairs", "records", "results", "rows")
 
 
@@ -44,7 +56,20 @@ def _values(name: str, lines: Iterator[str]) -> Iterator[tuple[int, Any]]:
             if line.strip():
                 yield number, _DECODER.decode(line)
         except (ValueError, RecursionError):
-            yield from _spread_values(name, "".join(chain([line], lines)), number)
+            yield from _spread_values(
+                name, "".join(_bounded(name, chain([line], lines), number)), number
+            )
+
+
+def _bounded(name: str, pieces: Iterable[str], number: int) -> Iterator[str]:
+    """Stop at a row that is too long before it fills the memory. Every row starts with a key."""
+    since_key = 0
+    for piece in pieces:
+        since_key = 0 if _KEY_END.search(piece) else since_key + len(piece)
+        if since_key > 2 * MAX_ROW:
+            raise too_long(f"{name}, line {number}", "a row", MAX_ROW)
+        number += piece.endswith("\n")
+        yield piece
 
 
 def _spread_values(name: str, text: str, number: int) -> Iterator[tuple[int, Any]]:
