@@ -98,10 +98,12 @@ class Columns:
         )
 
 
-def check_map(tables: Sequence[Table], asked: Mapping[str, str]) -> None:
+def check_map(
+    tables: Sequence[Table], asked: Mapping[str, str], fields: Sequence[str] = FIELDS
+) -> None:
     """Each --map must name a field, and a column that at least one file has."""
     for name, column in asked.items():
-        require_choice("--map field", name, FIELDS)
+        require_choice("--map field", name, fields)
         found = [each for table in tables if (each := _mapped(table, column)) is not None]
         if not found:
             cause = f"--map {name}={column} names no column"
@@ -110,20 +112,20 @@ def check_map(tables: Sequence[Table], asked: Mapping[str, str]) -> None:
             raise InputError(f"--map {name}={column}: give one column for {name}.")
 
 
-def choose_columns(table: Table, asked: Mapping[str, str]) -> Columns:
-    """Take what --map asks for, and the rest by the columns' names."""
+def choose_columns(table: Table, asked: Mapping[str, str], *, answers: bool = True) -> Columns:
+    """Take what --map asks for, and the rest by name. Without `answers`, take only questions."""
     mapped = {name: _mapped(table, column) for name, column in asked.items()}
     columns = Columns(table, {name: found for name, found in mapped.items() if found is not None})
-    if not columns.one("response"):
+    if answers and not columns.one("response"):
         _take_responses(columns)
     _take_question(columns)
     if columns.holds_pairs:
         _take_models(columns)
         _take_label(columns)
-    own = ("turn",) if columns.holds_pairs else ("response", "model")
+    own = ("turn",) if columns.holds_pairs else ("response", "model") if answers else ()
     for name in ("id", "question", "reference", "category", *own):
         columns.take(name, NAMES[name])
-    if not columns.holds_pairs and not columns.one("response"):
+    if answers and not columns.holds_pairs and not columns.one("response"):
         _take_logs(columns)
     columns.taken.setdefault("context", [c for c in columns.free() if key(c) in shapes.CONTEXT])
     return columns

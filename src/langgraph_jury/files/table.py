@@ -1,6 +1,7 @@
 """A file's rows under their column names, whatever its format."""
 
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from langgraph_jury.errors import InputError
@@ -30,6 +31,12 @@ class Table:
 
     def column(self, name: str) -> list[Any]:
         return [row[name] for row in self.rows.values()]
+
+    def fill_columns(self) -> None:
+        """Give every row the columns of all. They then share one copy of each name, too."""
+        self.columns = list(dict.fromkeys(chain.from_iterable(self.rows.values())))
+        for number, cells in self.rows.items():
+            self.rows[number] = {column: cells.get(column) for column in self.columns}
 
     def add(self, number: int, cells: Cells) -> None:
         """Keep a row unless it is empty; refuse it past the limits on size."""

@@ -5,7 +5,7 @@ import io
 import os
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -24,8 +24,12 @@ FilePath = str | os.PathLike[str]
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 
 
-def read_table(path: FilePath, *, encoding: str = "utf-8") -> Table:
-    """Read CSV, TSV, JSON or JSON Lines (gzipped too), Excel or Parquet; "-" is standard input."""
+def read_table(path: FilePath, *, encoding: str = "utf-8", text_names: Sequence[str] = ()) -> Table:
+    """Read CSV, TSV, JSON or JSON Lines (gzipped too), Excel or Parquet; "-" is standard input.
+
+    With `text_names`, the file may be one column of texts: in CSV under one of these names, or in
+    JSON as bare texts, which get the first name.
+    """
     name = _name(path)
     suffix = Path(name.lower().removesuffix(".gz")).suffix
     if suffix in _OTHER_SPREADSHEETS:
@@ -46,7 +50,7 @@ def read_table(path: FilePath, *, encoding: str = "utf-8") -> Table:
         is_json = suffix in (".json", ".jsonl", ".ndjson") or (
             suffix not in (".csv", ".tsv") and start.startswith(("{", "["))
         )
-        return (read_json if is_json else read_delimited)(name, chain(head, lines))
+        return (read_json if is_json else read_delimited)(name, chain(head, lines), text_names)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from langgraph_jury.errors import InputError
@@ -11,15 +11,16 @@ from langgraph_jury.files.remarks import some
 from langgraph_jury.files.table import MAX_ROW, Cells, Table, too_long
 
 _SEPARATORS = ",\t;|"
+_NO_SEPARATOR = "\x1f"
 _HEAD_LINES = 200
 _QUOTED_CELL = re.compile(r'(?:^|(?<=[,\t;|])|(?<=[,;] ))"(?:[^"]++|"")*+"?', re.MULTILINE)
 
 
-def read_delimited(name: str, lines: Iterable[str]) -> Table:
+def read_delimited(name: str, lines: Iterable[str], text_names: Sequence[str] = ()) -> Table:
     # The limit belongs to the whole process, so it is put back.
     limit = csv.field_size_limit(MAX_ROW)
     try:
-        lines, separator, spaced = _dialect(_within_limit(name, lines))
+        lines, separator, spaced = _dialect(_within_limit(name, lines), text_names)
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=True)
         table = grid_table(name, enumerate(_checked(name, reader), 1))
     finally:
@@ -55,12 +56,17 @@ def _within_limit(name: str, lines: Iterable[str]) -> Iterator[str]:
         yield line
 
 
-def _dialect(lines: Iterator[str]) -> tuple[Iterable[str], str, bool]:
+def _dialect(lines: Iterator[str], text_names: Sequence[str]) -> tuple[Iterable[str], str, bool]:
     """The lines again, their separator, and whether the header has a space after each one.
 
     The csv module's own sniffer is misled by titles and by prose in cells.
     """
     head = list(islice(lines, _HEAD_LINES))
+    # In a lone column of texts, a comma is part of the text.
+    split = ([c.strip(' "\n').casefold() for c in re.split("[,\t;|]", line)] for line in head[:10])
+    headers = [cells for cells in split if set(cells) & set(text_names)]
+    if headers and all(len(cells) == 1 for cells in headers):
+        return chain(head, lines), _NO_SEPARATOR, False
     bare = _QUOTED_CELL.sub("cell", "".join(head)).split("\n")
     grids = {each: [*filter(width, (line.split(each) for line in bare))] for each in _SEPARATORS}
     separator = max(grids, key=lambda each: _fit(grids[each]))
@@ -76,7 +82,7 @@ def _fit(rows: list[list[str]]) -> tuple[int, int]:
     """The right separator gives a header of several columns, and most rows are as wide."""
     header = _header(rows)
     if width(header) < 2:
-        return 0, 0
+        return 0, len(header)
     return sum(len(row) == len(header) for row in rows), len(header)
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -29,21 +29,20 @@ _KEY_END = re.compile(r'"(?<!\\")\s*:')
 _WRAPPERS = ("data", "examples", "items", "pairs", "records", "results", "rows")
 
 
-def read_json(name: str, lines: Iterable[str]) -> Table:
+def read_json(name: str, lines: Iterable[str], text_names: Sequence[str] = ()) -> Table:
     table = Table(name)
     values = list(_values(name, iter(lines)))
     rows = _rows_within(values[0][1]) if len(values) == 1 else None
     for number, cells in values if rows is None else enumerate(rows, 1):
+        if isinstance(cells, str) and text_names:
+            cells = {text_names[0]: cells}
         if not isinstance(cells, dict):
             raise InputError(
                 f"{table.where(number)}: not an object. "
                 'Write each row as {"name": value, ...}, one a line or all in one list.'
             )
         table.add(number, cells)
-    table.columns = list(dict.fromkeys(chain.from_iterable(table.rows.values())))
-    for number, cells in table.rows.items():
-        # This also lets the rows share one copy of each column's name.
-        table.rows[number] = {column: cells.get(column) for column in table.columns}
+    table.fill_columns()
     return table
 
 
