@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from langgraph_jury.bsm.general import create_bsm as create_bsm
     from langgraph_jury.errors import InputError as InputError
     from langgraph_jury.errors import SetupError as SetupError
+    from langgraph_jury.experiments.compare import acompare as acompare
+    from langgraph_jury.experiments.compare import compare as compare
     from langgraph_jury.files.pairs import read_pairs as read_pairs
     from langgraph_jury.integrations.evaluator import as_evaluator as as_evaluator
     from langgraph_jury.integrations.pick_best import apick_best as apick_best
@@ -34,10 +36,12 @@ _NAMES = {
     "Reviewer": "judges.reviewer",
     "SetupError": "errors",
     "Verdict": "records",
+    "acompare": "experiments.compare",
     "ajudge_pairs": "runs.batch",
     "apick_best": "integrations.pick_best",
     "as_evaluator": "integrations.evaluator",
     "as_tool": "integrations.tool",
+    "compare": "experiments.compare",
     "create_baseline_judge": "judges.baselines",
     "create_bsm": "bsm.general",
     "create_bsm_judge": "judges.bsm",

@@ -10,6 +10,7 @@ import warnings
 import typer
 
 from langgraph_jury.cli.bench import bench
+from langgraph_jury.cli.compare import compare
 from langgraph_jury.cli.console import Exit, err, note
 from langgraph_jury.cli.judge import judge
 from langgraph_jury.cli.report import report
@@ -26,6 +27,7 @@ def _overview() -> None:
     """Say which of two responses is better, by how much and why."""
 
 
+app.command()(compare)
 app.command()(judge)
 app.command()(report)
 app.command()(review)

@@ -3,7 +3,9 @@
 import json
 import math
 import os
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from langgraph_jury.errors import InputError, require_choice
 from langgraph_jury.records import Row, Usage, validated
 from langgraph_jury.records.coverage import Coverage
 from langgraph_jury.records.kinds import KINDS, PAIRS, Kind
+from langgraph_jury.store.spool import RowSpool
 
 FORMAT_VERSION = 2
 
@@ -47,7 +50,7 @@ class StoredRun:
 
     folder: Path
     header: RunHeader
-    rows: list[Row]
+    rows: Sequence[Row]
 
     @property
     def finished(self) -> bool:
@@ -57,9 +60,17 @@ class StoredRun:
 
 def read_run(folder: str | os.PathLike[str]) -> StoredRun:
     """Read a run folder, finished or not."""
+    with reading(folder) as run:
+        return replace(run, rows=list(run.rows))
+
+
+@contextmanager
+def reading(folder: str | os.PathLike[str]) -> Iterator[StoredRun]:
+    """As `read_run`, with the rows kept on disk."""
     folder = Path(folder)
     header = read_header(folder)
-    return StoredRun(folder, header, _read_rows(folder, KINDS[header.kind]))
+    with closing(RowSpool(_read_rows(folder, KINDS[header.kind]))) as rows:
+        yield StoredRun(folder, header, rows)
 
 
 def read_header(folder: Path) -> RunHeader:
@@ -101,9 +112,8 @@ def checked_row(data: Any, where: str, kind: Kind = PAIRS) -> Row:
     return row
 
 
-def _read_rows(folder: Path, kind: Kind) -> list[Row]:
+def _read_rows(folder: Path, kind: Kind) -> Iterator[Row]:
     path = folder / kind.file
-    latest: dict[str, Row] = {}
     try:
         with path.open("rb") as lines:
             for number, line in enumerate(lines, 1):
@@ -118,9 +128,8 @@ def _read_rows(folder: Path, kind: Kind) -> list[Row]:
                         f"{path}, line {number}, is damaged ({str(error).rstrip('.')}). "
                         "Delete that line and run the same `judge` command again."
                     ) from None
-                latest[row["id"]] = row
+                yield row
     except FileNotFoundError:
-        return []
+        return
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from None
-    return list(latest.values())

@@ -1,0 +1,126 @@
+"""`langgraph-jury compare`."""
+
+from contextlib import closing
+from typing import Annotated
+
+from typer import Argument, Option
+from typer import Exit as Quit
+
+from langgraph_jury.cli import judge, methods, options, report
+
+_SYSTEMS = "Systems"
+
+QuestionsFile = Annotated[
+    str, Argument(metavar="QUESTIONS", help="A table of questions, or a .txt with one a line.")
+]
+Systems = Annotated[
+    list[str] | None,
+    Option(
+        "--system",
+        metavar="NAME=SPEC",
+        help="A model's spec, or FILE.py:NAME. Two or more, the baseline first.",
+        rich_help_panel=_SYSTEMS,
+    ),
+]
+SystemOptions = Annotated[
+    list[str] | None,
+    Option(
+        "--system-option",
+        metavar="NAME.KEY=VALUE",
+        help="A setting of a model system, such as new.base_url=URL or new.price=1,4. Repeatable.",
+        rich_help_panel=_SYSTEMS,
+    ),
+]
+Repeats = Annotated[
+    int,
+    Option(metavar="N", min=1, help="Answers to each question.", rich_help_panel=_SYSTEMS),
+]
+Timeout = Annotated[
+    float, Option(metavar="SECONDS", help="The time limit of one answer.", rich_help_panel=_SYSTEMS)
+]
+AskAgain = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME",
+        help="Discard this system's stored answers. Repeatable.",
+        rich_help_panel=_SYSTEMS,
+    ),
+]
+Limit = Annotated[
+    int | None,
+    Option(metavar="N", min=1, help="Take the first N questions.", rich_help_panel="Files"),
+]
+
+
+def compare(
+    questions: QuestionsFile,
+    systems: Systems = None,
+    system_options: SystemOptions = None,
+    repeats: Repeats = 1,
+    timeout: Timeout = 300.0,
+    ask_again: AskAgain = None,
+    gate: report.GateRule = None,
+    tolerance: report.Tolerance = 0.05,
+    max_failed: report.MaxFailed = 0.02,
+    against: report.Against = None,
+    markdown: report.Markdown = None,
+    as_json: report.AsJson = False,
+    method: methods.Method = None,
+    mode: methods.ModeName = None,
+    criteria: methods.Criteria = None,
+    panel: methods.PanelFile = None,
+    settings: options.Settings = None,
+    folder: judge.RunFolder = None,
+    limit: Limit = None,
+    sample: judge.Sample = None,
+    column_map: judge.ColumnMap = None,
+    encoding: options.Encoding = "utf-8",
+    dry_run: judge.DryRun = False,
+    max_cost: judge.MaxCost = None,
+    scheduler: judge.Scheduler = None,
+    spec: options.ModelSpec = None,
+    base_url: options.BaseUrl = None,
+    concurrency: options.Concurrency = None,
+    model_options: options.ModelOptions = None,
+    seed: options.Seed = None,
+    price: options.Price = None,
+) -> None:
+    """Ask agents or models the same questions, and say which answers better.
+
+    --model and its options are the judge's. A run that was stopped is resumed by the same command.
+    """
+    from langgraph_jury.cli import compare_input
+    from langgraph_jury.cli.judge_files import RunFlags
+
+    specs = compare_input.system_specs(systems)
+    model = options.ModelFlags(spec, base_url, concurrency, model_options, seed, price)
+    keywords = options.keywords("--set", settings)
+    judging = methods.JudgeFlags(model, method, mode, criteria, panel, keywords)
+    columns = options.assignments("--map", column_map)
+    flags = RunFlags(limit, sample, max_cost, scheduler, as_json)
+    # Reading first lowers the peak: the judge's libraries reuse the memory that reading frees.
+    asked, subset = compare_input.read_input(questions, columns, encoding, flags, seed or 0)
+    with closing(asked), compare_input.printing_to_stderr() as print_results:
+        from langgraph_jury.cli import compare_run
+        from langgraph_jury.cli.run_setup import folder_and_judge
+        from langgraph_jury.experiments.compare import CONCURRENCY, Plan
+        from langgraph_jury.experiments.systems.loading import load_systems
+
+        plan = Plan(gate, repeats, concurrency or CONCURRENCY, timeout, ask_again or ())
+        plan.check(list(specs))
+        reporting = report.ReportFlags(gate, tolerance, max_failed, against, markdown, as_json)
+        reporting.check()
+        loaded = load_systems(compare_input.with_models_loaded(specs, system_options, model))
+        other_flags = [columns, encoding, model.server, panel and str(panel.resolve())]
+        other_flags.append(compare_input.lasting_specs(specs, system_options))
+        folder, graph = folder_and_judge(judging, folder, [questions], asked, other_flags)
+        if dry_run:
+            estimate = compare_run.estimate(folder, loaded, asked, graph, plan)
+            with print_results():
+                compare_run.print_estimate(estimate, as_json)
+            return
+        with compare_run.completed(folder, loaded, asked, graph, plan, flags, subset):
+            summary = reporting.summary_of(folder)
+        with print_results():
+            status = reporting.show(summary, folder)
+    raise Quit(status if gate else compare_run.status_of(summary))

@@ -1,0 +1,56 @@
+"""A short summary in Markdown, for a pull request."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from langgraph_jury.report import against, by_system, wording
+from langgraph_jury.report.text import printable
+from langgraph_jury.stats.summary import Summary
+
+_MOST_ROWS = 10
+
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~$&]")
+# GitHub links these even when they are escaped, and a mention would notify someone.
+_AUTOLINK = re.compile(r"[@#](?=\w)|:(?=//|\w+:)|(?<=www)(?=\.)")
+
+
+def markdown_summary(summary: Summary) -> str:
+    """The decision, the gate, each system's figures, the clearest losses and any changes."""
+    blocks = [f"### {_text(wording.headline(summary))}"]
+    if gate := summary["gate"]:
+        outcome, _, reason = wording.gate_line(gate).partition(". ")
+        blocks.append(f"**{outcome}.** {_text(reason)}")
+    blocks.append(_text(" ".join(wording.evidence(summary))))
+    if ranking := summary["ranking"]:
+        lines = [
+            [each["name"], f"{each['rating']:.0f}", "{:.0f} to {:.0f}".format(*each["interval"])]
+            for each in ranking
+        ]
+        blocks.append(_table(["System", "Rating", "95% interval"], lines))
+    if systems := summary["by_system"]:
+        blocks.append(_table(by_system.HEADER, by_system.table(systems)))
+        blocks.append(_text(f"{by_system.CAPTION} {by_system.trade_off(systems)}"))
+    if lost := [pair for pair in summary["worst_pairs"] if pair["winner"] == "a"]:
+        lines = [[pair["question"], pair["response_a"], pair["response_b"]] for pair in lost]
+        blocks.append(_table(["B's clearest losses", *wording.side_names(summary)], lines))
+    if changes := summary["against"]:
+        blocks.append(_text(against.overview(changes, summary["systems"])))
+        if changes["changed"]:
+            blocks.append(_table(against.HEADER, against.table(changes)))
+    blocks += (f"> Warning: {_text(warning)}" for warning in summary["warnings"])
+    return "\n\n".join(blocks) + "\n"
+
+
+def _table(header: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
+    def row(cells: Iterable[str]) -> str:
+        return f"| {' | '.join(map(_text, cells))} |"
+
+    rows = [row(header), row(["---"] * len(header)), *map(row, lines[:_MOST_ROWS])]
+    more = f"\n\nAnd {len(lines) - _MOST_ROWS:,} more." if len(lines) > _MOST_ROWS else ""
+    return "\n".join(rows) + more
+
+
+def _text(text: str) -> str:
+    """On one line, with nothing that Markdown or GitHub would act on."""
+    escaped = _MARKUP.sub(r"\\\g<0>", " ".join(printable(text).split()))
+    return _AUTOLINK.sub("\\g<0>\u2060", escaped)

@@ -1,0 +1,180 @@
+"""The answers in a run folder: `answers.jsonl`, and `systems.json`, which says whose they are."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from pydantic import BaseModel
+
+from langgraph_jury.errors import InputError
+from langgraph_jury.records import fingerprint
+from langgraph_jury.records.answers import Answer
+from langgraph_jury.store.atomic import write_whole
+from langgraph_jury.store.header import SYSTEMS_FILE
+
+ANSWERS_FILE = "answers.jsonl"
+
+
+class StoredSystem(BaseModel):
+    version: str
+    """Its answers carry this. A new one sets all earlier answers aside in one atomic write."""
+    parts: dict[str, str]
+    """Hashes of the name and the content of each thing that must stay the same."""
+    figures: dict[str, Any] | None = None
+    """For the report. None unless the latest comparison had this system and got all its answers."""
+
+
+class _Line(Answer):
+    system: str
+    version: str
+    key: str
+    spent: float
+
+
+class StoredSystems(BaseModel):
+    """What `systems.json` holds."""
+
+    systems: dict[str, StoredSystem] = {}
+    spent: float = 0
+    """The known dollars of all their calls so far, also for answers that were not kept."""
+
+
+def read_systems(folder: Path) -> StoredSystems:
+    """Empty for a folder that `compare` did not write."""
+    path = folder / SYSTEMS_FILE
+    try:
+        return StoredSystems.model_validate_json(path.read_bytes())
+    except FileNotFoundError:
+        return StoredSystems()
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is damaged"
+        raise InputError(
+            f"Cannot read {path}: {cause}. Restore it, or delete it to ask every system again."
+        ) from None
+
+
+class AnswerStore:
+    """Keeps answers on disk, and in memory only where they are. The caller holds the lock."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._path = folder, folder / ANSWERS_FILE
+        stored = read_systems(folder)
+        self._systems, self.spent = stored.systems, stored.spent
+        self._places: dict[str, dict[str, int]] = {}
+        self._failed: set[tuple[str, str]] = set()
+        self._needs_rewrite = False
+        self.damaged = 0
+        if self._path.exists():
+            self._scan()
+
+    def register(self, name: str, parts: Mapping[str, str], *, again: bool) -> list[str] | None:
+        """Set a system's answers aside if it has changed, and then return the parts that did."""
+        now = _hashed(parts)
+        stored = self._systems.get(name)
+        changed = (
+            {key for key, value in stored.parts.items() if now.get(key) != value}
+            if stored
+            else set()
+        )
+        if stored and not changed and not again:
+            return None
+        self._systems[name] = StoredSystem(version=uuid4().hex[:12], parts=now)
+        had_answers = bool(self._places.pop(name, None))
+        self._needs_rewrite |= had_answers
+        named = [part for part in parts if _short(part) in changed]
+        return named if had_answers and changed else None
+
+    def forget_state(self, name: str, parts: Mapping[str, str]) -> None:
+        """What changed while a system answered, such as a counter, is no part of what it is."""
+        now, stored = _hashed(parts), self._systems[name]
+        stored.parts = {key: value for key, value in stored.parts.items() if now.get(key) == value}
+
+    def save_systems(self, figures: Mapping[str, dict[str, Any]]) -> None:
+        """With figures, the systems are listed in their order."""
+        self._systems = {name: self._systems[name] for name in [*figures, *self._systems]}
+        for name, system in self._systems.items():
+            system.figures = figures.get(name)
+        text = (
+            json.dumps(
+                StoredSystems(systems=self._systems, spent=self.spent).model_dump(), indent=2
+            )
+            + "\n"
+        )
+        write_whole(self._folder / SYSTEMS_FILE, [text.encode()])
+
+    def is_answered(self, name: str, key: str) -> bool:
+        return key in self._places.get(name, ()) and (name, key) not in self._failed
+
+    def get(self, name: str, key: str) -> Answer:
+        with self._path.open("rb") as file:
+            file.seek(self._places[name][key])
+            return Answer.model_validate(json.loads(file.readline()))
+
+    def append(self, name: str, key: str, about: Mapping[str, Any], answer: Answer) -> None:
+        """`about` is for people who read the file."""
+        version = self._systems[name].version
+        line = {"system": name, **about, **answer.model_dump()}
+        # After `kill -9`, the lines know more of what was spent than `systems.json` does.
+        line |= {"version": version, "key": key, "spent": self.spent}
+        with self._path.open("ab") as file:
+            place = file.tell()
+            file.write(json.dumps(line).encode() + b"\n")
+        self._index(name, key, place, answer)
+
+    def tidy(self) -> None:
+        """Leave one whole line for each answer. Those to questions no longer asked stay."""
+        if not self._needs_rewrite:
+            return
+        moved: dict[str, dict[str, int]] = {name: {} for name in self._places}
+
+        def lines() -> Iterator[bytes]:
+            end = 0
+            with self._path.open("rb") as file:
+                for name, places in self._places.items():
+                    for key, place in places.items():
+                        file.seek(place)
+                        line = file.readline()
+                        moved[name][key], end = end, end + len(line)
+                        yield line
+
+        write_whole(self._path, lines())
+        self._places, self._needs_rewrite = moved, False
+
+    def _scan(self) -> None:
+        place = 0
+        with self._path.open("rb") as lines:
+            for text in lines:
+                line = None
+                # A last line with no end is what a stop leaves behind.
+                if text.endswith(b"\n") and text.strip():
+                    try:
+                        line = _Line.model_validate(json.loads(text))
+                        self.spent = max(self.spent, line.spent)
+                    except ValueError:
+                        self.damaged += 1
+                system = self._systems.get(line.system) if line else None
+                if line and system and line.version == system.version:
+                    self._index(line.system, line.key, place, line)
+                else:
+                    self._needs_rewrite = True
+                place += len(text)
+
+    def _index(self, name: str, key: str, place: int, answer: Answer) -> None:
+        places = self._places.setdefault(name, {})
+        self._needs_rewrite |= key in places
+        places[key] = place
+        if answer.error:
+            self._failed.add((name, key))
+        else:
+            self._failed.discard((name, key))
+
+
+def _hashed(parts: Mapping[str, str]) -> dict[str, str]:
+    """Names are hashed too, since one may hold a key of the user's dictionary."""
+    return {_short(name): _short(value) for name, value in parts.items()}
+
+
+def _short(text: str) -> str:
+    return fingerprint(text)[:16]

@@ -1,0 +1,33 @@
+"""A gate as an assertion."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def assert_gate_passed(summary: Mapping[str, Any]) -> None:
+    """Raise `AssertionError` with the reason, the three worst pairs and the page's path.
+
+    Args:
+        summary: What `compare` or `summarize` returned. One made without a gate never passes.
+    """
+    __tracebackhide__ = True  # pytest then shows the caller's line.
+    if not (gate := summary.get("gate")):
+        raise AssertionError(
+            'This summary has no gate to pass. Give compare or summarize one: gate="not-worse".'
+        )
+    if gate["passed"]:
+        return
+
+    from langgraph_jury.report import wording
+    from langgraph_jury.report.text import printable
+
+    a, b = wording.side_names(dict(summary))
+    outcomes = {"a": f"{a} won", "b": f"{b} won", "tie": "tied"}
+    lines = [wording.gate_line(gate), *(f"Warning: {each}" for each in summary["warnings"])]
+    if worst := summary.get("worst_pairs"):
+        lines.append(f"The worst pairs for {b}:")
+        for pair in worst:
+            lines.append(f"  {pair['id']}, {outcomes[pair['winner']]}: {pair['question']}")
+            lines += [f"    {a}: {pair['response_a']}", f"    {b}: {pair['response_b']}"]
+    page = summary.get("page") or "none was written; give summarize a `page`"
+    raise AssertionError(printable("\n".join([*lines, f"The report: {page}"])))
