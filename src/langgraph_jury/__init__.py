@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from langgraph_jury.judges import roles as roles
     from langgraph_jury.judges.baselines import create_baseline_judge as create_baseline_judge
     from langgraph_jury.judges.bsm import create_bsm_judge as create_bsm_judge
+    from langgraph_jury.judges.criterion import Criterion as Criterion
+    from langgraph_jury.judges.grader import create_grader as create_grader
     from langgraph_jury.judges.reviewer import Reviewer as Reviewer
     from langgraph_jury.judges.widedeep import create_widedeep_judge as create_widedeep_judge
     from langgraph_jury.models.loading import load_model as load_model
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 
 # Each name is imported at its first use, so that an app pays only for what it calls.
 _NAMES = {
+    "Criterion": "judges.criterion",
     "InputError": "errors",
     "Pair": "records",
     "Reviewer": "judges.reviewer",
@@ -45,6 +48,7 @@ _NAMES = {
     "create_baseline_judge": "judges.baselines",
     "create_bsm": "bsm.general",
     "create_bsm_judge": "judges.bsm",
+    "create_grader": "judges.grader",
     "create_widedeep_judge": "judges.widedeep",
     "judge_pairs": "runs.batch",
     "create_writer": "writing.writer",

@@ -85,7 +85,7 @@ def _at_limit(spent: float, most: float, otherwise: str) -> CostLimitError:
     if spent < most and not math.isclose(spent, most):
         return CostLimitError(otherwise)
     return CostLimitError(
-        f"The systems and the judge have cost ${spent:.4g}, and the limit is ${most:g} (--max-cost)."
+        f"The systems and the judge have cost ${spent:.4g}; the limit is ${most:g} (--max-cost)."
     )
 
 

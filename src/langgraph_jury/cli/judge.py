@@ -11,6 +11,7 @@ from langgraph_jury.cli import methods, options
 from langgraph_jury.cli.console import Exit, err, note, out, print_json
 from langgraph_jury.cli.stopping import stoppable
 from langgraph_jury.errors import InputError
+from langgraph_jury.judges.registry import GRADER
 
 if TYPE_CHECKING:
     from langgraph_jury.graph.builder import Graph
@@ -50,7 +51,7 @@ RunFolder = Annotated[
 ]
 Limit = Annotated[
     int | None,
-    Option("--limit", metavar="N", min=1, help="Take the first N pairs.", rich_help_panel=_FILES),
+    Option("--limit", metavar="N", min=1, help="Take the first N rows.", rich_help_panel=_FILES),
 ]
 Sample = Annotated[
     int | None,
@@ -58,7 +59,7 @@ Sample = Annotated[
         "--sample",
         metavar="N",
         min=1,
-        help="Take N questions at random, with all their pairs.",
+        help="Take N questions at random, with all their rows.",
         rich_help_panel=_FILES,
     ),
 ]
@@ -90,7 +91,7 @@ Scheduler = Annotated[
     Option(
         "--scheduler",
         metavar="ADDRESS",
-        help="Spread the pairs over this Dask cluster.",
+        help="Spread the rows over this Dask cluster.",
         rich_help_panel=_FILES,
     ),
 ]
@@ -105,6 +106,7 @@ def judge(
     method: methods.Method = None,
     mode: methods.ModeName = None,
     criteria: methods.Criteria = None,
+    rubric: methods.RubricFile = None,
     panel: methods.PanelFile = None,
     settings: options.Settings = None,
     as_json: options.AsJson = False,
@@ -129,7 +131,9 @@ def judge(
     """
     model = options.ModelFlags(spec, base_url, concurrency, model_options, seed, price)
     keywords = options.keywords("--set", settings)
-    flags = methods.JudgeFlags(model, method, mode, criteria, panel, keywords)
+    flags = methods.JudgeFlags(model, method, mode, criteria, panel, keywords, rubric)
+    if method == GRADER:
+        raise InputError("The grader reads one response, not a pair. Use `langgraph-jury grade`.")
     if not files:
         pair = _one_pair(question, response_a, response_b, reference)
         if folder or limit or sample or column_map or dry_run or scheduler or max_cost is not None:
@@ -137,6 +141,8 @@ def judge(
                 "--out, --limit, --sample, --map, --dry-run, --max-cost and --scheduler are for "
                 "files. Leave them out, or put the pair in a file."
             )
+        if flags.rubric:
+            flags.rubric.check([pair])
         model.note_default()
         raise Quit(_judge_one(pair, model.load(), flags.judge(), as_json))
     if any(text is not None for text in (question, response_a, response_b, reference)):

@@ -1,4 +1,4 @@
-"""`langgraph-jury judge FILE...`: reads, runs, and prints as the verdicts come."""
+"""`judge FILE...` and `grade FILE...`: reads, runs, and prints the results as they come."""
 
 import asyncio
 import shlex
@@ -13,6 +13,7 @@ from langgraph_jury.cli.progress import RunProgress
 from langgraph_jury.cli.stopping import stoppable
 from langgraph_jury.files.pairs import load_pairs
 from langgraph_jury.records import Pair, Row
+from langgraph_jury.records.kinds import GRADES
 from langgraph_jury.store.header import REPORT_FILE
 from langgraph_jury.store.spool import Pairs, Spool
 
@@ -54,10 +55,11 @@ def print_estimate(folder: Path, judge: "Judge", pairs: Pairs, flags: RunFlags) 
     cost = estimate(resumed.judge, pairs, run.pending)
     dollars = "unknown; give --price IN,OUT" if cost.cost is None else f"about ${cost.cost:,.4g}"
     if flags.as_json:
-        print_json({"pairs": run.size, "to_judge": len(run.pending), **vars(cost)})
+        sizes = {run.kind.items: run.size, f"to_{run.kind.command}": len(run.pending)}
+        print_json(sizes | vars(cost))
     else:
         out.print(
-            f"Pairs to judge: {len(run.pending):,} of {run.size:,}\n"
+            f"{_to_do(run)}: {len(run.pending):,} of {run.size:,}\n"
             f"Model calls: about {cost.calls:,}\n"
             f"Input tokens: about {cost.input_tokens:,}\n"
             f"Output tokens: up to {cost.output_tokens:,}, and any that the model spends thinking\n"
@@ -79,7 +81,9 @@ def judge_into(folder: Path, judge: "Judge", pairs: Pairs, flags: RunFlags) -> E
     opened = open_run(folder, judge, pairs, flags.limit, flags.sample)
     with stoppable(require_source(judge), folder), opened as (run, resumed):
         note_start(run, resumed.supplied)
-        with RunProgress(run.size, run.size - len(run.pending)) as progress:
+        with RunProgress(
+            run.size, run.size - len(run.pending), run.kind.items, run.kind.done.capitalize()
+        ) as progress:
             printer = _Printer(run, progress, flags.as_json)
             printer.catch_up()
             asyncio.run(complete(run, resumed.judge, printer.done, flags.scheduler, flags.max_cost))
@@ -100,38 +104,48 @@ class _Printer:
         self.catch_up()
 
     def catch_up(self) -> None:
+        from langgraph_jury.report.grades import show_grade
         from langgraph_jury.report.verdict import show_verdict
 
+        show = show_grade if self._run.kind is GRADES else show_verdict
         while self._unprinted and self._unprinted[0] not in self._awaited:
             row = self._run.row(self._unprinted.popleft())
             with self._progress.aside():
                 if self._as_json:
                     print_json(row)
                 else:
-                    out.print(show_verdict(row))
+                    out.print(show(row))
                     out.rule(style="dim")
                 out.file.flush()
 
 
+def _to_do(run: "Run") -> str:
+    return f"{run.kind.items.capitalize()} to {run.kind.command}"
+
+
 def note_start(run: "Run", supplied: str) -> None:
     """Say what the folder already holds."""
+    items, results = run.kind.items, run.kind.results
     if kept := run.size - len(run.pending):
-        note(f"Resuming: {kept:,} of {run.size:,} pairs are already judged in {run.folder}")
+        done = f"{kept:,} of {run.size:,} {items} are already {run.kind.done}"
+        note(f"Resuming: {done} in {run.folder}")
     else:
-        note(f"Pairs to judge: {run.size:,}. Run folder: {run.folder}")
+        note(f"{_to_do(run)}: {run.size:,}. Run folder: {run.folder}")
     if supplied:
         note(f"From the run folder: {supplied}.")
     if run.ledger.outdated:
         note(
-            f"Verdicts dropped because their pairs were edited or removed: {run.ledger.outdated:,}."
-            " Their model calls stay in the cache."
+            f"{results.capitalize()} dropped because their {items} were edited or removed: "
+            f"{run.ledger.outdated:,}. Their model calls stay in the cache."
         )
     if run.ledger.damaged:
-        note(f"Warning: damaged lines were dropped from the verdicts: {run.ledger.damaged:,}.")
+        note(f"Warning: damaged lines were dropped from the {results}: {run.ledger.damaged:,}.")
 
 
 def _print_outcome(run: "Run", as_json: bool) -> Exit:
+    from langgraph_jury.report.grades import short_grade_summary
     from langgraph_jury.report.terminal import short_summary
+    from langgraph_jury.stats.grades import grade_summary
 
     counts: Counter[str] = Counter()
     first_error: dict[str, str] = {}
@@ -143,19 +157,24 @@ def _print_outcome(run: "Run", as_json: bool) -> Exit:
             yield row
 
     coverage = run.selection.coverage(run.pairs, set(run.selected))
-    (err if as_json else out).print(short_summary(counted(), coverage=coverage))
+    if run.kind is GRADES:
+        summary = short_grade_summary(grade_summary(counted(), coverage))
+    else:
+        summary = short_summary(counted(), coverage=coverage)
+    (err if as_json else out).print(summary)
+    results = run.kind.results
     for status in ("partial", "failed"):
         if counts[status]:
             note(
-                f"Warning: {status} verdicts: {counts[status]:,}. The same command tries them "
+                f"Warning: {status} {results}: {counts[status]:,}. The same command tries them "
                 f"again. {first_error[status]}"
             )
     if run.not_selected:
         flag = "--sample" if run.selection.sample else "--limit"
-        note(f"The folder also keeps verdicts beyond {flag}: {run.not_selected:,}.")
+        note(f"The folder also keeps {results} beyond {flag}: {run.not_selected:,}.")
     changed = run.pending or run.ledger.outdated
     stale = changed and (run.folder / REPORT_FILE).exists()
     purpose = f"Its {REPORT_FILE} is now out of date. To renew it" if stale else "For the report"
     command = shlex.join(["langgraph-jury", "report", str(run.folder)])
-    note(f"The verdicts are in the run folder. {purpose}: {command}")
+    note(f"The {results} are in the run folder. {purpose}: {command}")
     return Exit.INCOMPLETE if counts["failed"] else Exit.DONE

@@ -2,6 +2,7 @@
 
 import inspect
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,6 +13,7 @@ from langgraph_jury.errors import InputError
 from langgraph_jury.judges.registry import METHODS, method_named
 
 if TYPE_CHECKING:
+    from langgraph_jury.cli.rubric_file import Rubric
     from langgraph_jury.graph.builder import Graph
     from langgraph_jury.store.header import RunHeader
 
@@ -31,6 +33,14 @@ Criteria = Annotated[
     list[str] | None,
     Option("--criteria", metavar="TEXT", help='For bsm: "Name: description". Repeatable.'),
 ]
+RubricFile = Annotated[
+    str | None,
+    Option(
+        "--rubric",
+        metavar="FILE",
+        help="Criteria with weights, in TOML; or correct, faithful, instructions or tool-use.",
+    ),
+]
 PanelFile = Annotated[
     Path | None, Option("--panel", metavar="FILE", help="For widedeep: reviewers, in TOML.")
 ]
@@ -44,17 +54,26 @@ class JudgeFlags:
     criteria: list[str] | None
     panel: Path | None
     settings: dict[str, Any]
+    rubric_file: str | None = None
+
+    @cached_property
+    def rubric(self) -> "Rubric | None":
+        from langgraph_jury.cli.rubric_file import read_rubric
+
+        return None if self.rubric_file is None else read_rubric(self.rubric_file)
 
     def judge(self, begun: "RunHeader | None" = None) -> "Graph":
         """The judge. A `begun` run supplies the method and the model where no flag names them."""
         from langgraph_jury.cli.panel_file import read_panel
 
-        implied = "widedeep" if self.panel else "bsm" if self.criteria else None
+        criteria = [*(self.rubric.criteria if self.rubric else ()), *(self.criteria or ())]
+        implied = "widedeep" if self.panel else "bsm" if criteria else None
         method = self.method or implied or (begun and begun.settings.get("method")) or "bsm"
         create = method_named(method).create
         accepted = inspect.signature(create).parameters
-        if self.criteria and "criteria" not in accepted:
-            raise InputError(f"--criteria is for --method bsm, not {method}.")
+        if criteria and "criteria" not in accepted:
+            flag = "--rubric" if self.rubric else "--criteria"
+            raise InputError(f"{flag} is for --method bsm, not {method}.")
         if self.panel and "reviewers" not in accepted:
             raise InputError(f"--panel is for --method widedeep, not {method}.")
         if self.settings.get("chair") == "human":
@@ -65,7 +84,7 @@ class JudgeFlags:
         flags = {
             "method": "method" in accepted and method,
             "mode": self.mode,
-            "criteria": self.criteria,
+            "criteria": criteria,
             "reviewers": self.panel and read_panel(self.panel),
         }
         given = {key: value for key, value in flags.items() if value}

@@ -81,7 +81,7 @@ def _build(source: JudgeSource, **graph_options: Any) -> Graph:
     program = JudgeProgram(
         source.client,
         ReviewPrompt(source.prompts["review"], form, baseline.temperature),
-        Tally(form, settings["tie_band"], orders_must_agree=must_agree),
+        Tally(form.scale, settings["tie_band"], orders_must_agree=must_agree),
         samples=settings["samples"],
         branch_prompt=source.prompts.get("plan"),
         all_at_once=baseline.plans,

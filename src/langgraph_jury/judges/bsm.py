@@ -1,6 +1,6 @@
 """The Branch-Solve-Merge judge (Saha et al., arXiv 2310.15123)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from langgraph.types import Checkpointer
@@ -8,12 +8,12 @@ from langgraph.types import Checkpointer
 from langgraph_jury.bsm.graph import build
 from langgraph_jury.errors import require_choice, require_count
 from langgraph_jury.graph.builder import Graph
-from langgraph_jury.graph.prompting import choose_prompts
+from langgraph_jury.graph.prompting import Prompt, choose_prompts
+from langgraph_jury.judges.criterion import Criteria, from_setting, to_setting
 from langgraph_jury.judges.method import JudgeSource, Method, judge_factory, new_spec
 from langgraph_jury.judges.modes import Mode, choose_mode, choose_tie_band
 from langgraph_jury.judges.program import JudgeProgram
-from langgraph_jury.judges.prompts import BSM
-from langgraph_jury.judges.reviewing.criteria import brief_of, given_criteria
+from langgraph_jury.judges.prompts import ALONE, BSM
 from langgraph_jury.judges.reviewing.forms import Form
 from langgraph_jury.judges.reviewing.review import ReviewPrompt
 from langgraph_jury.models.loading import ModelLike, client_for
@@ -23,13 +23,17 @@ SAMPLING_TEMPERATURE = 0.7
 DEEPEST_CRITERIA = 3
 """A judge has no budget of calls, and five criteria three deep already make 281 of them."""
 
+REQUIRED = ALONE.rpartition("\n")[0] + "\nCriterion: {criterion}"
+"""`fast` mode asks a required criterion of each response alone, since it must be met or not."""
+PROMPTS = BSM | {"required": Prompt(REQUIRED, optional=("question", "reference"))}
+
 
 @judge_factory
 def create_bsm_judge(
     model: ModelLike,
     *,
     mode: Mode | None = None,
-    criteria: Sequence[str] | Mapping[str, str] | None = None,
+    criteria: Criteria | None = None,
     max_criteria: int = 5,
     scale: int = 5,
     samples: int = 1,
@@ -48,7 +52,8 @@ def create_bsm_judge(
     Args:
         model: A spec such as "ollama:NAME", a loaded model, or any LangChain model.
         mode: "paper", "written" or "fast". Default: "fast" on a `local:` model, else "written".
-        criteria: Texts such as "Name: description", in place of the branch call.
+        criteria: Texts such as "Name: description", `Criterion`s or functions of the row, in place
+            of the branch call.
         max_criteria: The most criteria from one branch call. In "fast" mode the first of them
             is always "Does what was asked", which is not in the paper.
         scale: Scores run from 1 to this.
@@ -56,7 +61,7 @@ def create_bsm_judge(
         merge: "sum" tallies the scores; "model" has the model decide from the reviews.
         max_depth: Above 1, a criterion may split into sub-criteria that average into it.
         tie_band: A margin this close to 0 is a tie.
-        prompts: Wording for the steps "branch", "split", "solve", "alone" and "merge".
+        prompts: Wording for the steps "branch", "split", "solve", "alone", "required" and "merge".
         name: The graph's name.
         checkpointer: As for any LangGraph graph.
         output_key: Puts the whole verdict under this one key.
@@ -68,8 +73,8 @@ def create_bsm_judge(
     require_choice("merge", merge, ("sum", "model"))
     client = client_for(model)
     mode = choose_mode(mode, [client], "several samples" if samples > 1 else None)
-    given = None if criteria is None else list(map(brief_of, given_criteria(criteria)))
-    chosen = choose_prompts(BSM, prompts)
+    given, functions = to_setting(criteria)
+    chosen = choose_prompts(PROMPTS, prompts)
     # The standing criterion would outweigh the user's own criteria or prompts.
     default_prompts = all(chosen[step].text == BSM[step].text for step in ("branch", "solve"))
     if mode != "fast" or given or not default_prompts or max_criteria == 1:
@@ -84,7 +89,7 @@ def create_bsm_judge(
         "max_depth": max_depth,
         "tie_band": choose_tie_band(tie_band),
     }
-    source = JudgeSource(new_spec("bsm", client, settings, chosen), client)
+    source = JudgeSource(new_spec("bsm", client, settings, chosen), client, functions)
     return source.build(name=name, checkpointer=checkpointer, output_key=output_key)
 
 
@@ -93,8 +98,10 @@ def _prompts_in_use(settings: Mapping[str, Any]) -> list[str]:
         "branch": not settings["criteria"],
         "split": settings["max_depth"] > 1,
         "merge": settings["merge"] == "model",
+        "required": settings["mode"] == "fast"
+        and any(each.get("required") for each in from_setting(settings["criteria"])),
     }
-    return [name for name in BSM if used.get(name, True)]
+    return [name for name in PROMPTS if used.get(name, True)]
 
 
 def _build(source: JudgeSource, **graph_options: Any) -> Graph:
@@ -104,13 +111,15 @@ def _build(source: JudgeSource, **graph_options: Any) -> Graph:
     program = JudgeProgram(
         source.client,
         ReviewPrompt(prompts["solve"], form, SAMPLING_TEMPERATURE if samples > 1 else 0.0),
-        Tally(form, settings["tie_band"], orders_must_agree=mode == "paper"),
+        Tally(settings["scale"], settings["tie_band"], orders_must_agree=mode == "paper"),
         samples=samples,
-        criteria=settings["criteria"] and given_criteria(settings["criteria"]),
+        criteria=from_setting(settings["criteria"]),
+        functions=source.reviewers,
         max_criteria=settings["max_criteria"],
         branch_prompt=prompts.get("branch"),
         split_prompt=prompts.get("split"),
         alone_prompt=prompts.get("alone"),
+        required_prompt=prompts.get("required"),
         merge_prompt=prompts.get("merge"),
     )
     return build(program, source, max_depth=settings["max_depth"], **graph_options)

@@ -26,7 +26,7 @@ class JudgeSource:
     spec: JudgeSpec
     client: ModelClient
     reviewers: Mapping[str, Any] = field(default_factory=dict)
-    """By name, the model client or agent of each reviewer that has one of its own."""
+    """By name, each reviewer's own model client or agent, and each criterion's function."""
     explicit: dict[str, Any] = field(default_factory=dict)
     """The keywords that the user gave. When a run is resumed, its folder supplies the others."""
 

@@ -14,8 +14,9 @@ from langgraph_jury.graph.budget import CallBudget
 from langgraph_jury.graph.builder import GraphBuilder, State
 from langgraph_jury.graph.prompting import Fence, Prompt
 from langgraph_jury.graph.steps import Steps
+from langgraph_jury.judges.criterion import criterion_line
 from langgraph_jury.judges.reviewing.briefing import briefing
-from langgraph_jury.judges.reviewing.criteria import brief_of, criteria_request
+from langgraph_jury.judges.reviewing.criteria import criteria_request
 from langgraph_jury.judges.reviewing.decision import model_decision
 from langgraph_jury.judges.reviewing.forms import Form
 from langgraph_jury.judges.reviewing.review import Assignment, ReviewPrompt, review
@@ -103,7 +104,7 @@ class Panel:
         review_prompt = ReviewPrompt(
             self.prompts["review" if blank.layer == 1 else "discuss"], self.form
         )
-        assignment = Assignment(job["pair"], blank, {"role": brief_of(role)}, job["earlier"])
+        assignment = Assignment(job["pair"], blank, {"role": criterion_line(role)}, job["earlier"])
         made = yield from review(
             self.reviewers.get(role["name"], self.client), review_prompt, assignment, budget
         )

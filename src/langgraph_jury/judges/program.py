@@ -1,6 +1,7 @@
 """Judging as Branch-Solve-Merge: criteria, a review of each in both orders, then the tally."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from pydantic import BaseModel
@@ -10,18 +11,22 @@ from langgraph_jury.graph.budget import CallBudget
 from langgraph_jury.graph.builder import State
 from langgraph_jury.graph.prompting import Prompt
 from langgraph_jury.graph.steps import Steps
+from langgraph_jury.judges.criterion import CriterionData, RowFunction, criterion_line
 from langgraph_jury.judges.reviewing import standing
-from langgraph_jury.judges.reviewing.criteria import Criterion, brief_of, criteria_request
+from langgraph_jury.judges.reviewing.criteria import criteria_request
 from langgraph_jury.judges.reviewing.decision import model_decision
+from langgraph_jury.judges.reviewing.forms import MEETS_CRITERION, Reading
+from langgraph_jury.judges.reviewing.functions import function_score
 from langgraph_jury.judges.reviewing.review import Assignment, ReviewPrompt, review
 from langgraph_jury.judges.reviewing.showing import ORDERS, is_identical, show_questions
 from langgraph_jury.judges.reviewing.verdicts import identical_verdict, verdict_of
 from langgraph_jury.models.calls import CallFailedError
 from langgraph_jury.models.client import ModelClient
 from langgraph_jury.records import PairTexts, Review, Verdict
+from langgraph_jury.scoring.required import Requirements
 from langgraph_jury.scoring.tally import Tally, by_criterion
 
-OVERALL: Criterion = {"name": "Overall", "description": ""}
+OVERALL: CriterionData = {"name": "Overall", "description": ""}
 
 
 @dataclass(frozen=True)
@@ -35,12 +40,16 @@ class JudgeProgram:
     review_prompt: ReviewPrompt
     tally: Tally
     samples: int = 1
-    criteria: list[Criterion] | None = None
+    criteria: list[CriterionData] | None = None
+    functions: Mapping[str, RowFunction] = field(default_factory=dict)
+    """By name, the criteria that are Python functions."""
     max_criteria: int = 5
     branch_prompt: Prompt | None = None
     split_prompt: Prompt | None = None
     alone_prompt: Prompt | None = None
     """If set, "Does what was asked" replaces one generated criterion: see `standing`."""
+    required_prompt: Prompt | None = None
+    """If set, a required criterion is asked of each response alone. `fast` mode needs that."""
     merge_prompt: Prompt | None = None
     """If set, a model decides the winner instead of the tally."""
     all_at_once: bool = False
@@ -60,20 +69,23 @@ class JudgeProgram:
         if task["name"] and len(criteria) < 2:
             return Split(task, self._reviews([task]))
         if self.all_at_once and criteria:
-            listed = "\n".join(f"- {brief_of(criterion)}" for criterion in criteria)
+            listed = "\n".join(f"- {criterion_line(criterion)}" for criterion in criteria)
             return Split(task, self._reviews([_below(task, OVERALL) | {"listed": listed}]))
         below = [_below(task, criterion) for criterion in criteria]
         alone = []
         if below and self._has_standing(task):
             alone = [task | {"name": standing.NAME, "weight": standing.WEIGHT * len(below)}]
-        if deeper:
-            return Split(task, self._reviews(alone) + [Part(b, may_split=True) for b in below])
-        return Split(task, self._reviews(alone + below))
+        computed = [Part(b) for b in below if "function" in b["criterion"]]
+        below = [b for b in below if "function" not in b["criterion"]]
+        # A required criterion is met or not as a whole, so it is never split.
+        to_split = [b for b in below if deeper and not b["criterion"].get("required")]
+        reviews = self._reviews(alone + [b for b in below if b not in to_split])
+        return Split(task, reviews + [Part(b, may_split=True) for b in to_split] + computed)
 
     def _has_standing(self, task: Task) -> bool:
         return self.alone_prompt is not None and not task["name"]
 
-    def _criteria(self, task: Task, budget: CallBudget) -> Steps[list[Criterion]]:
+    def _criteria(self, task: Task, budget: CallBudget) -> Steps[list[CriterionData]]:
         prompt = self.split_prompt if task["name"] else self.branch_prompt
         if prompt is None:
             return self.criteria or [OVERALL]
@@ -81,7 +93,7 @@ class JudgeProgram:
         text = prompt.fill(
             question=show_questions(task["pair"]),
             max_criteria=most,
-            criterion=task["name"] and brief_of(task["criterion"]),
+            criterion=task["name"] and criterion_line(task["criterion"]),
         )
         request = criteria_request(text, task["pair"], most, least=0 if task["name"] else 1)
         listed = yield from budget.ask(self.client, request)
@@ -99,6 +111,9 @@ class JudgeProgram:
         ]
 
     def solve(self, task: Task, budget: CallBudget) -> Steps[Result]:
+        criterion = task["criterion"] or {}
+        if "function" in criterion:
+            return {"reviews": (yield from self._computed(task)), "errors": []}
         blank = Review(
             criterion=task["name"],
             parent=task["parent"],
@@ -112,11 +127,25 @@ class JudgeProgram:
         elif self.all_at_once:
             focus = {"criteria": task["listed"]}
         else:
-            focus = {"criterion": brief_of(task["criterion"])}
+            focus = {"criterion": criterion_line(task["criterion"])}
+            if self.required_prompt and criterion.get("required"):
+                review_prompt = ReviewPrompt(self.required_prompt, MEETS_CRITERION)
         made = yield from review(
             self.client, review_prompt, Assignment(task["pair"], blank, focus), budget
         )
         return {"reviews": [made.model_dump()], "errors": []}
+
+    def _computed(self, task: Task) -> Steps[list[State]]:
+        """A function sees each response alone, so its scores stand for both orders."""
+        function = self.functions[task["name"]]
+        fields = {"criterion": task["name"], "weight": task["weight"], "kind": "function"}
+        try:
+            a = yield from function_score(function, task["pair"], "a")
+            b = yield from function_score(function, task["pair"], "b")
+            fields |= {"choice": Reading.of_scores(a, b).choice, "score_a": a, "score_b": b}
+        except CallFailedError as failure:
+            fields["error"] = str(failure)
+        return [Review(**fields, order=order).model_dump() for order in ORDERS]
 
     def merge(self, task: Task, results: list[Result], budget: CallBudget) -> Steps[Result]:
         pair = task["pair"]
@@ -127,22 +156,31 @@ class JudgeProgram:
         if task["name"]:
             # The sub-criteria that did not fail share their parent's weight.
             total = sum(group[0].weight for group in by_criterion(reviews).values()) or 1
-            shared = [r.model_dump() | {"weight": r.weight / total} for r in reviews]
+            weight = task.get("weight", 1.0)
+            shared = [r.model_dump() | {"weight": weight * r.weight / total} for r in reviews]
             return {"reviews": shared, "errors": errors}
+        required = [each["name"] for each in self.criteria or () if each.get("required")]
+        requirements = Requirements.of(required, reviews, self.tally.scale)
         if self.alone_prompt:
             reviews = standing.side_by_side(reviews)
+        for name in required:
+            if self.required_prompt and name not in self.functions:
+                reviews = standing.side_by_side(reviews, name)
         decision = None
         if self.merge_prompt:
             decision = yield from model_decision(
                 self.client, self.merge_prompt, pair, reviews, budget
             )
-        return verdict_of(pair, reviews, self.tally, errors=errors, decision=decision)
+        return verdict_of(
+            pair, reviews, self.tally, errors=errors, decision=decision, requirements=requirements
+        )
 
     def finish(self, result: Result) -> State:
         return result
 
 
-def _below(task: Task, criterion: Criterion) -> Task:
+def _below(task: Task, criterion: CriterionData) -> Task:
     """A sub-criterion's name holds its parent's, so that every name is unique."""
     name = f"{task['name']} / {criterion['name']}" if task["name"] else criterion["name"]
-    return task | {"criterion": criterion, "name": name, "parent": task["name"], "errors": []}
+    fields = {"name": name, "parent": task["name"], "weight": criterion.get("weight", 1.0)}
+    return task | fields | {"criterion": criterion, "errors": []}

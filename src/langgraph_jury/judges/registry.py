@@ -19,7 +19,11 @@ METHODS = {
     "faireval": "baselines",
 }
 
+GRADER = "grader"
+"""The method that reads one response, and so is no choice for a pair."""
+
 
 def method_named(name: str) -> "Method":
-    require_choice("method", name, METHODS)
-    return cast("Method", import_module(f"langgraph_jury.judges.{METHODS[name]}").METHOD)
+    if name != GRADER:
+        require_choice("method", name, METHODS)
+    return cast("Method", import_module(f"langgraph_jury.judges.{METHODS.get(name, name)}").METHOD)

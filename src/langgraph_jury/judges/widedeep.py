@@ -20,12 +20,12 @@ from langgraph_jury.graph.builder import (
 )
 from langgraph_jury.graph.prompting import choose_prompts
 from langgraph_jury.graph.steps import StepsNode
+from langgraph_jury.judges.criterion import require_unique
 from langgraph_jury.judges.method import JudgeSource, Method, judge_factory, new_spec
 from langgraph_jury.judges.modes import Mode, choose_mode, choose_tie_band
 from langgraph_jury.judges.panel import MADE, PANEL, Panel
 from langgraph_jury.judges.prompts import WIDEDEEP
 from langgraph_jury.judges.reviewer import Reviewer
-from langgraph_jury.judges.reviewing.criteria import require_unique
 from langgraph_jury.judges.reviewing.forms import Form
 from langgraph_jury.models.client import ModelClient
 from langgraph_jury.models.loading import ModelLike, client_for
@@ -112,7 +112,7 @@ def _build(
     layers, chair = settings["layers"], settings["chair"]
     form = Form("probabilities") if settings["mode"] == "fast" else Form("scores", _SCALE)
     tally = Tally(
-        form,
+        _SCALE,
         settings["tie_band"],
         vote=chair != "average",
         last_layer_only=chair == "last_layer_vote",

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from langgraph_jury.records.grades import Grade, Response
 from langgraph_jury.records.pairs import Pair
 from langgraph_jury.records.verdicts import Verdict
 
@@ -19,6 +20,11 @@ class Kind:
     """A record with `status`, `reviews`, `error` and `usage`."""
     file: str
     when_failed: Mapping[str, Any]
+    command: str = "judge"
+    done: str = "judged"
+    items: str = "pairs"
+    results: str = "verdicts"
+    """These four are the words that messages use."""
 
     def failed(self, error: str) -> dict[str, Any]:
         return self.result(status="failed", error=error, **self.when_failed).model_dump()
@@ -32,4 +38,15 @@ PAIRS = Kind(
     dict.fromkeys(["winner", "margin", "consistent"])
     | {"explanation": "The pair could not be judged."},
 )
-KINDS = {kind.name: kind for kind in [PAIRS]}
+GRADES = Kind(
+    "grades",
+    Response,
+    Grade,
+    "grades.jsonl",
+    {"score": None, "passed": None, "explanation": "The response could not be graded."},
+    command="grade",
+    done="graded",
+    items="responses",
+    results="grades",
+)
+KINDS = {kind.name: kind for kind in [PAIRS, GRADES]}

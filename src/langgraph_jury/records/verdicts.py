@@ -34,8 +34,10 @@ class Review(BaseModel):
     original_reason: str | None = Field(
         None, exclude_if=is_none, description="As the model wrote it, if `reason` swaps A and B."
     )
-    kind: Literal["vote"] | None = Field(
-        None, exclude_if=is_none, description='"vote": the choice counts, and the scores do not.'
+    kind: Literal["vote", "function"] | None = Field(
+        None,
+        exclude_if=is_none,
+        description='"vote": only the choice counts. "function": code gave scores from 0 to 1.',
     )
     error: str | None = None
 

@@ -17,7 +17,7 @@ _NAMES = {"a": "A", "b": "B", "tie": "tie"}
 Reviews = list[Review]
 
 
-def _one_line(text: str, longest: int) -> str:
+def one_line(text: str, longest: int) -> str:
     line = " ".join(printable(text).split())
     return line if len(line) <= longest else line[: longest - 1] + "…"
 
@@ -33,7 +33,7 @@ def _cell(reviews: Reviews) -> Text:
         elif review.score_a is None:
             shown = _NAMES[review.choice or "tie"]
         else:
-            shown = f"{review.score_a} : {review.score_b}"
+            shown = f"{review.score_a:.3g} : {review.score_b:.3g}"
         cells.append(Text(shown, _STYLES[review.choice]))
     return Text("\n").join(cells)
 
@@ -59,10 +59,10 @@ def _table(reviews: Reviews) -> Table:
         reasons = sorted((r for r in group if r.reason), key=lambda r: r.choice != side)
         table.add_row(
             *([str(layer)] if has_layers else []),
-            Text(_one_line(name, 120) + (f" ×{weight:.2g}" if weight != 1 else "")),
+            Text(one_line(name, 120) + (f" ×{weight:.2g}" if weight != 1 else "")),
             *map(_cell, orders),
             Text(_NAMES[side] if side else "-", f"bold {_STYLES[side]}"),
-            *([Text(_one_line(reasons[0].reason or "", 160))] if reasons else []),
+            *([Text(one_line(reasons[0].reason or "", 160))] if reasons else []),
         )
     return table
 
@@ -72,10 +72,10 @@ def show_verdict(row: Row) -> RenderableType:
     follow_ups = [m for m in as_messages(row["response_a"]) if m["role"] == "user"]
     questions = [m for m in as_messages(row["question"], "user") if m["role"] == "user"]
     asked = questions[-1:] + follow_ups
-    parts: list[RenderableType] = [Text(_one_line(m["content"], 200), "bold") for m in asked]
+    parts: list[RenderableType] = [Text(one_line(m["content"], 200), "bold") for m in asked]
     for side in "ab":
         response = judged_text(row[f"response_{side}"])
-        line = Text.assemble((f"{_NAMES[side]}: ", _STYLES[side]), _one_line(response, 400))
+        line = Text.assemble((f"{_NAMES[side]}: ", _STYLES[side]), one_line(response, 400))
         line.no_wrap, line.overflow = True, "ellipsis"
         parts.append(line)
     if row["reviews"]:

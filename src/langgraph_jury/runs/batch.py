@@ -18,9 +18,9 @@ from langgraph_jury.judges.method import require_source
 from langgraph_jury.models.cache import FileCache
 from langgraph_jury.models.client import ModelClient
 from langgraph_jury.models.spending import SpendingLimit, spending_within
-from langgraph_jury.records import Pair, Row, Usage, Verdict, validated
+from langgraph_jury.records import Pair, Row, Usage, validated
 from langgraph_jury.records.coverage import CoveredList, coverage_of
-from langgraph_jury.runs.pool import Pool, local_pool
+from langgraph_jury.runs.pool import Pool, kind_of, local_pool
 from langgraph_jury.runs.resuming import open_run
 from langgraph_jury.store.folder import Run, StoppedError
 
@@ -42,7 +42,7 @@ def judge_pairs(
     A fault of one pair is a failed verdict; one of set-up raises. It also works in a notebook.
 
     Args:
-        judge: A judge from any of the factories.
+        judge: A judge from any of the factories. A grader takes dicts with one `response` each.
         pairs: `Pair`s, or dicts with their fields. All are checked before the first call.
         out: A run folder. With one, nothing is lost to a stop, and the same call resumes.
         scheduler: The address of a Dask scheduler, whose workers then make the calls.
@@ -60,8 +60,9 @@ async def ajudge_pairs(
     on_row: Callable[[Row], object] | None = None,
 ) -> list[Row]:
     """The async form of `judge_pairs`."""
-    judge = unattended(judge, "judge_pairs")
-    given = _checked(pairs)
+    judge = unattended(judge, "judge_pairs", or_grader=True)
+    kind = kind_of(judge)
+    given = _checked(pairs, kind.item)
     distinct = CoveredList(_distinct(given), coverage_of(pairs))
     rows: dict[str, Row] = {}
 
@@ -79,7 +80,7 @@ async def ajudge_pairs(
                 warnings.warn(f"Resuming {out} as it began, with {resumed.supplied}.", stacklevel=2)
             await complete(run, resumed.judge, done, scheduler)
             rows = {row["id"]: row for row in run.rows()}
-    judged = (pair.model_dump() | Verdict(**rows[pair.id]).model_dump() for pair in given)
+    judged = (pair.model_dump() | kind.result(**rows[pair.id]).model_dump() for pair in given)
     return CoveredList(judged, distinct.coverage)
 
 
@@ -141,12 +142,15 @@ def _pool(
     return cluster_pool(judge, cache, scheduler)
 
 
-def _checked(pairs: GivenPairs) -> list[Pair]:
+def _checked(pairs: GivenPairs, record: type[Any]) -> list[Pair]:
     if isinstance(pairs, str | os.PathLike | Mapping | Pair) or not isinstance(pairs, Iterable):
         raise InputError(
             "pairs must be a list of Pairs or dicts. For a file, use read_pairs(path)."
         )
-    return [validated(Pair, pair, f"Pair {number}") for number, pair in enumerate(pairs, 1)]
+    return [
+        validated(record, pair, f"{record.__name__} {number}")
+        for number, pair in enumerate(pairs, 1)
+    ]
 
 
 def _distinct(pairs: list[Pair]) -> list[Pair]:

@@ -115,8 +115,8 @@ def _verdict_at(state: _WorkerState, texts: str) -> State:
 def _loader(model: Any) -> Loader:
     if not isinstance(model, ModelClient) or (loader := reloader_of(model)) is None:
         raise InputError(
-            "Model objects and agents cannot be sent to a cluster's workers. "
-            "Name each model by a spec, as in load_model('vllm:NAME', base_url=...)."
+            "Model objects, agents and functions cannot be sent to a cluster's workers. Run them "
+            "without one, or name each model by a spec: load_model('vllm:NAME', base_url=...)."
         )
     return loader
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from langchain_core.runnables import RunnableConfig
 
+from langgraph_jury.judges.grader import as_pair
 from langgraph_jury.judges.method import Judge, JudgeSource, require_source
 from langgraph_jury.judges.reviewing.showing import is_identical, show_questions
 from langgraph_jury.models.backends.base import Backend
@@ -52,16 +53,21 @@ def estimate(judge: Judge, pairs: Pairs, chosen: Sequence[int]) -> Estimate:
     from langsmith import tracing_context
 
     source, stand_in = require_source(judge, "An estimate"), _StandIn()
-    own = {name: _StandIn() for name in source.reviewers}
-    reviewers = {name: ModelClient(each, None) for name, each in own.items()}
+    own = {name: _StandIn() for name, each in source.reviewers.items() if not callable(each)}
+    # A criterion's function costs no model call, and an estimate should not run it.
+    reviewers: dict[str, Any] = dict.fromkeys(source.reviewers, lambda row: 1)
+    reviewers |= {name: ModelClient(each, None) for name, each in own.items()}
     trial = JudgeSource(source.spec, ModelClient(stand_in, None), reviewers).build()
     clients = {stand_in: source.client} | {own[name]: source.reviewers[name] for name in own}
 
     sizes, questions = {}, set()
     for index in chosen:
-        if not is_identical(texts := pairs[index].texts()):
+        texts = pairs[index].texts()
+        if "response" in texts or not is_identical(texts):
             sizes[index] = len(str(texts))
-            questions.add(fingerprint(show_questions(texts)))
+            questions.add(
+                fingerprint(show_questions(as_pair(texts) if "response" in texts else texts))
+            )
     if not sizes:
         return Estimate()
 

@@ -16,7 +16,7 @@ from langgraph_jury.judges.method import Judge, JudgeSource, require_source
 from langgraph_jury.judges.spec import SPEC_VERSION, JudgeSpec
 from langgraph_jury.models.cache import FileCache
 from langgraph_jury.models.loading import reloader_of
-from langgraph_jury.records.kinds import KINDS
+from langgraph_jury.records.kinds import KINDS, Kind
 from langgraph_jury.runs.pool import kind_of
 from langgraph_jury.store import format_1
 from langgraph_jury.store.folder import Run, existing_header, locked, using
@@ -78,9 +78,19 @@ def _holds_results(folder: Path, header: RunHeader) -> bool:
         return holds_results(folder, KINDS[header.kind])
 
 
+def require_kind(folder: Path, kind: Kind) -> None:
+    """Refuse a folder that another command began."""
+    if (header := existing_header(folder)) and header.kind != kind.name:
+        raise InputError(
+            f"{folder} holds a run of `{KINDS[header.kind].command}`. Repeat that, or give --out "
+            "another folder."
+        )
+
+
 def resume(folder: Path, judge: Judge) -> Resumed:
     """Check the judge against the folder, and fill in what was left unsaid. Writes nothing."""
     source = require_source(judge)
+    require_kind(folder, kind_of(judge))
     if (header := begun_header(folder)) is None:
         return Resumed(folder, judge)
     stored = _stored_spec(folder, header, source)
@@ -126,8 +136,8 @@ def _conflicts(stored: JudgeSpec, source: JudgeSource) -> Iterator[str]:
         # A model object cannot be loaded again with other options.
         now["model_options"] = given if reloader_of(source.client) else spec.model_options
         names.append("model_options")
-    if stored.method == spec.method and _names_objects(stored):
-        names.append("reviewers")
+    if stored.method == spec.method:
+        names += [name for name in ("reviewers", "criteria") if _names_objects(then.get(name))]
     for name in dict.fromkeys(names):
         if then.get(name) != now.get(name):
             yield f"{name} was {_shown(then.get(name))} and is now {_shown(now.get(name))}"
@@ -144,9 +154,10 @@ def _conflicts(stored: JudgeSpec, source: JudgeSource) -> Iterator[str]:
             yield f"the prompt {name!r} differs: it had {was} and now has {is_now}"
 
 
-def _names_objects(spec: JudgeSpec) -> bool:
-    """Whether a reviewer has a model or an agent of its own, which the user must give again."""
-    return any({"model", "agent"} & each.keys() for each in spec.settings.get("reviewers") or ())
+def _names_objects(entries: list[Any] | None) -> bool:
+    """Whether any has a model, agent or function of its own, which the user must give again."""
+    tables = [each for each in entries or () if isinstance(each, dict)]
+    return any({"model", "agent", "function"} & each.keys() for each in tables)
 
 
 def _rebuilt(judge: Judge, source: JudgeSource, stored: JudgeSpec) -> Judge:

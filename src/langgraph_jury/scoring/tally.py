@@ -5,9 +5,9 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from langgraph_jury.records import Label, Review
+from langgraph_jury.records.grades import GradeReview
 
 _ROUNDING = 1e-12
 
@@ -39,7 +39,16 @@ def last_layer(reviews: Sequence[Review]) -> list[Review]:
 
 def has_probabilities(review: Review) -> bool:
     """Whether it was made in `fast` mode. Whole scores start at 1, so they never add up to 1."""
-    return math.isclose((review.score_a or 0) + (review.score_b or 0), 1, abs_tol=1e-3)
+    total = (review.score_a or 0) + (review.score_b or 0)
+    return review.kind is None and math.isclose(total, 1, abs_tol=1e-3)
+
+
+def failures_of(reviews: Sequence[Review | GradeReview]) -> list[str]:
+    """Sentences on how many reviews failed, and why."""
+    causes = [review.error for review in reviews if review.error]
+    if not causes:
+        return []
+    return [f"{len(causes)} of {len(reviews)} reviews failed.", *list(dict.fromkeys(causes))[:3]]
 
 
 def weighted_mean(weighted: Sequence[tuple[float, float]]) -> float:
@@ -65,7 +74,8 @@ def _sign(number: float) -> int:
 
 @dataclass(frozen=True)
 class Tally:
-    form: Any = None
+    scale: int = 2
+    """The top score. It changes the size of a margin, and not its sign."""
     tie_band: float = 0.0
     vote: bool = False
     """Count who prefers which response, instead of averaging by how much."""
@@ -98,15 +108,24 @@ class Tally:
         )
         for review in reviews:
             groups[review.criterion, review.layer][review.order].append(review)
-        fast = has_probabilities(reviews[0])
-        preferences = []
+        log_odds, shares = [], []
         for orders in groups.values():
             means = [math.fsum(map(self._preference, each)) / len(each) for each in orders.values()]
             mean = math.fsum(means) / len(means)
-            weight = next(iter(orders.values()))[0].weight
-            preferences.append((weight, _sign(mean) if fast and self.vote else mean))
-        pooled = weighted_mean(preferences)
-        return math.tanh(pooled / 2) if fast and not self.vote else pooled
+            first = next(iter(orders.values()))[0]
+            if not has_probabilities(first):
+                shares.append((first.weight, mean))
+            elif self.vote:
+                shares.append((first.weight, _sign(mean)))
+            else:
+                log_odds.append((first.weight, mean))
+        if log_odds:
+            # Unbounded log-odds would swamp a function's score, so they become a margin first.
+            pooled = math.tanh(weighted_mean(log_odds) / 2)
+            if not shares:
+                return pooled
+            shares.append((math.fsum(weight for weight, _ in log_odds), pooled))
+        return weighted_mean(shares)
 
     def _preference(self, review: Review) -> float:
         """How far one review prefers A: log-odds, a share of the scale, or a vote."""
@@ -115,4 +134,5 @@ class Tally:
         if has_probabilities(review):
             a, b = (math.log(max(p, sys.float_info.min)) for p in (review.score_a, review.score_b))
             return a - b
-        return (review.score_a - review.score_b) / (self.form.scale - 1 if self.form else 1)
+        span = 1 if review.kind == "function" else self.scale - 1
+        return (review.score_a - review.score_b) / span

@@ -58,17 +58,22 @@ class StoredRun:
         return self.header.finished and len(self.rows) >= self.header.pairs
 
 
-def read_run(folder: str | os.PathLike[str]) -> StoredRun:
-    """Read a run folder, finished or not."""
-    with reading(folder) as run:
+def read_run(folder: str | os.PathLike[str], kind: Kind | None = PAIRS) -> StoredRun:
+    """Read a run folder, finished or not. With `kind=None` it may be of any kind."""
+    with reading(folder, kind) as run:
         return replace(run, rows=list(run.rows))
 
 
 @contextmanager
-def reading(folder: str | os.PathLike[str]) -> Iterator[StoredRun]:
+def reading(folder: str | os.PathLike[str], kind: Kind | None = PAIRS) -> Iterator[StoredRun]:
     """As `read_run`, with the rows kept on disk."""
     folder = Path(folder)
     header = read_header(folder)
+    if kind and header.kind != kind.name:
+        raise InputError(
+            f"{folder} holds a run of `{KINDS[header.kind].command}`, and this needs a run of "
+            f"`{kind.command}`. To see its results, use `langgraph-jury report`."
+        )
     with closing(RowSpool(_read_rows(folder, KINDS[header.kind]))) as rows:
         yield StoredRun(folder, header, rows)
 
@@ -126,7 +131,7 @@ def _read_rows(folder: Path, kind: Kind) -> Iterator[Row]:
                         break  # Half-written when the run was stopped.
                     raise InputError(
                         f"{path}, line {number}, is damaged ({str(error).rstrip('.')}). "
-                        "Delete that line and run the same `judge` command again."
+                        f"Delete that line and run the same `{kind.command}` command again."
                     ) from None
                 yield row
     except FileNotFoundError:

@@ -44,6 +44,8 @@ def _leaning(margin: float, order: Order) -> str:
 def _scored(review: Review, order: Order) -> str:
     first, second = (getattr(review, f"score_{side}") for side in order)
     scores = f"Response A {first}, Response B {second}."
+    if review.kind == "function":
+        return f"Computed, from 0 to 1: {scores}" if review.order == order else ""
     if review.order != order:
         return f"In a separate reading: {scores}"
     return f"{review.reason or ''} Scores: {scores}"

@@ -1,4 +1,4 @@
-"""What a reviewer is asked to reply with: two scores, a winner, or one token.
+"""What a reviewer is asked to reply with: scores, a winner, or one token.
 
 "First" and "second" are the responses in the order in which the reviewer sees them.
 """
@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, Literal
 
 from langgraph_jury.judges.reviewing.probabilities import read_probabilities
-from langgraph_jury.judges.reviewing.written import read_scores, read_winner
+from langgraph_jury.judges.reviewing.written import read_score, read_scores, read_winner
 from langgraph_jury.models.calls import Reply, Request
 from langgraph_jury.models.replies import object_schema, text_schema
 from langgraph_jury.records import Label
@@ -35,7 +35,7 @@ class Reading:
 class Form:
     """A form of reply: the instruction that ends the prompt, its schema and its reader."""
 
-    kind: Literal["scores", "choice", "probabilities"]
+    kind: Literal["scores", "score", "choice", "probabilities"]
     scale: int = 0
     longest_reason: int = 400
     question: str = "\nWhich one is better on this, A or B? Letter only."
@@ -48,8 +48,15 @@ class Form:
         if self.kind == "probabilities":
             return Request(prompt + self.question, read, probabilities=True, **options)
         reason = text_schema(self.longest_reason)
-        if self.kind == "scores":
-            score = {"type": "integer", "minimum": 1, "maximum": self.scale}
+        score = {"type": "integer", "minimum": 1, "maximum": self.scale}
+        if self.kind == "score":
+            schema = object_schema(reason=reason, score=score)
+            question = (
+                "\nFirst give your evidence in a sentence or two, then score the response on this "
+                f"criterion with a whole number from 1 (worst) to {self.scale} (best). "
+                'Reply in JSON: an object with "reason" and "score".'
+            )
+        elif self.kind == "scores":
             schema = object_schema(reason=reason, score_a=score, score_b=score)
             question = (
                 "\nFirst give your evidence in a sentence or two, then score Response A and "
@@ -71,5 +78,16 @@ class Form:
         if self.kind == "scores":
             (first, second), reason = read_scores(reply.text, judged, self.scale)
             return Reading.of_scores(first, second, reason)
+        if self.kind == "score":
+            score, reason = read_score(reply.text, judged, self.scale)
+            return Reading("a", score, reason=reason)
         winner, reason = read_winner(reply.text, judged)
         return Reading(winner, reason=reason)
+
+
+MEETS_CRITERION = Form(
+    "probabilities",
+    question="\nDoes the response meet this criterion? Reply Yes or No.",
+    labels=("Yes", "No"),
+)
+"""How `fast` mode asks about a response that is shown alone."""

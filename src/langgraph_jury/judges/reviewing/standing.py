@@ -16,11 +16,11 @@ WEIGHT = 2.0
 """Its weight, as a multiple of the total weight of the generated criteria."""
 
 
-def side_by_side(reviews: Sequence[Review]) -> list[Review]:
+def side_by_side(reviews: Sequence[Review], name: str = NAME) -> list[Review]:
     """Give both orders the combined score, so two Yes answers don't count as position bias."""
-    if not (group := by_criterion(reviews).get((NAME, 1))):
+    if not (group := by_criterion(reviews).get((name, 1))):
         return list(reviews)
     margin = Tally().margin(group)
     both = Reading.of_scores((1 + margin) / 2, (1 - margin) / 2)
     scores = {"choice": both.choice, "score_a": both.first, "score_b": both.second}
-    return [r.model_copy(update=scores) if r.criterion == NAME else r for r in reviews]
+    return [r.model_copy(update=scores) if r.criterion == name else r for r in reviews]

@@ -1,13 +1,14 @@
 """Puts the verdict together, with an explanation that needs no further call."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from langgraph_jury.graph.builder import State
 from langgraph_jury.judges.reviewing.review import with_callers_sides
 from langgraph_jury.judges.reviewing.showing import PairData
 from langgraph_jury.records import Label, Review, Verdict
-from langgraph_jury.scoring.tally import Outcome, Tally, by_criterion, side_of
+from langgraph_jury.scoring.required import Requirements, unreviewed_error
+from langgraph_jury.scoring.tally import Outcome, Tally, by_criterion, failures_of, side_of
 
 NAMES: dict[Label, str] = {"a": "A", "b": "B", "tie": "tie"}
 
@@ -59,20 +60,29 @@ def verdict_of(
     *,
     errors: Sequence[str] = (),
     decision: Decision | None = None,
+    requirements: Requirements | None = None,
 ) -> State:
     """`errors` come from steps other than the reviews."""
-    decision = decision or Decision()
+    decision, requirements = decision or Decision(), requirements or Requirements([], [], [])
     reviews = for_the_caller(pair, reviews)
-    failures = [*errors, *_review_failures(reviews), *filter(None, [decision.error])]
+    failures = [
+        *errors,
+        *map(unreviewed_error, requirements.unreviewed),
+        *failures_of(reviews),
+        *filter(None, [decision.error]),
+    ]
     error = " ".join(failures) or None
-    if (outcome := tally.outcome(reviews)) is None:
+    if (outcome := tally.outcome(reviews)) is None or requirements.unreviewed:
         return failed_verdict(error, reviews)
     if decision.winner:
         consistent = outcome.consistent if decision.consistent is None else decision.consistent
-        lines = [decision.explanation or _headline(replace(outcome, winner=decision.winner))]
         outcome = Outcome(decision.winner, outcome.margin, consistent)
+    outcome = requirements.applied_to(outcome, reviews, tally)
+    if decision.winner == outcome.winner:
+        lines = [decision.explanation or _headline(outcome), *_unmet(requirements)]
     else:
-        lines = [_headline(outcome), *_reasons_for(reviews, tally, outcome.winner)]
+        reasons = _reasons_for(reviews, tally, outcome.winner)
+        lines = [_headline(outcome), *_unmet(requirements), *reasons]
     if not outcome.consistent:
         lines.append("Taken alone, the two orders of reading gave different outcomes.")
     return Verdict(
@@ -84,11 +94,11 @@ def verdict_of(
     ).model_dump()
 
 
-def _review_failures(reviews: Sequence[Review]) -> list[str]:
-    causes = [review.error for review in reviews if review.error]
-    if not causes:
-        return []
-    return [f"{len(causes)} of {len(reviews)} reviews failed.", *list(dict.fromkeys(causes))[:3]]
+def _unmet(requirements: Requirements) -> list[str]:
+    sides = {"A": requirements.failed_by_a, "B": requirements.failed_by_b}
+    return [
+        f"Required, and not met by {s}: {'; '.join(names)}." for s, names in sides.items() if names
+    ]
 
 
 def _headline(outcome: Outcome) -> str:

@@ -7,6 +7,7 @@ answer plainly and nothing else in it gives another.
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, cast
 
 from langgraph_jury.models.calls import BrokenReplyError
@@ -28,14 +29,16 @@ class _Answer:
 
 def read_scores(text: str, judged: Sequence[str], scale: int) -> tuple[list[int], str | None]:
     """The scores of A and B, and the reason. A quotation of the `judged` texts is no answer."""
-    values, reason = _read(
-        text,
-        judged,
-        ("score_a", "score_b"),
-        lambda prose: _scores_in_prose(prose, scale),
-        "a score for each response",
-    )
+    in_prose, wanted = partial(_scores_in_prose, scale=scale), "a score for each response"
+    values, reason = _read(text, judged, ("score_a", "score_b"), in_prose, wanted)
     return [_whole_score(value, scale) for value in values], reason
+
+
+def read_score(text: str, judged: Sequence[str], scale: int) -> tuple[int, str | None]:
+    """The score of a response that was shown alone, and the reason."""
+    in_prose = partial(_score_in_prose, scale=scale)
+    (value,), reason = _read(text, judged, ("score",), in_prose, "a score")
+    return _whole_score(value, scale), reason
 
 
 def read_winner(text: str, judged: Sequence[str]) -> tuple[Label, str | None]:
@@ -131,7 +134,19 @@ _SCORE_A, _SCORE_B = (
     )
     for letter, digit in ("A1", "B2")
 )
+_SCORE = re.compile(rf"\b(?:score|rating){_MARKS}(?:[:：]|is\b){_MARKS}{_NUMBER}", re.IGNORECASE)
 _ABOUT_SCORES = re.compile(r"\b(?:scor|rat(?:e|ing)|grad|evaluat|gets|receives)|\d\s*(?:/|out of)")
+
+
+def _number(found: re.Match[str], scale: int) -> str:
+    """A score such as "3/10" is kept whole on a scale of 5, so that it fails."""
+    return found[1] if found[2] in (None, str(scale)) else f"{found[1]}/{found[2]}"
+
+
+def _score_in_prose(prose: str, scale: int) -> Iterator[_Answer]:
+    for found in _SCORE.finditer(prose):
+        plain = _OPENS_AN_ANSWER.fullmatch(_lead_in(prose, found.start()))
+        yield _Answer(found.start(), found.end(), (_number(found, scale),), plain=bool(plain))
 
 
 def _scores_in_prose(prose: str, scale: int) -> Iterator[_Answer]:
@@ -141,8 +156,7 @@ def _scores_in_prose(prose: str, scale: int) -> Iterator[_Answer]:
         if found[0].re is not first.re:
             second = found.pop(0)
             a_then_b = (first, second) if first.re is _SCORE_A else (second, first)
-            # "3/10" is kept whole, so that it fails on a scale of 5.
-            values = [s[1] if s[2] in (None, str(scale)) else f"{s[1]}/{s[2]}" for s in a_then_b]
+            values = [_number(score, scale) for score in a_then_b]
             # After other words, as in "Errors found - A: 5, B: 2", they may count anything.
             lead_in = _lead_in(prose, first.start())
             plain = not lead_in or bool(_ABOUT_SCORES.search(f"{lead_in} {first[0]}".lower()))
@@ -155,7 +169,7 @@ _WINNER = re.compile(
     r"|\b(?P<aside>(?-i:[AB])) (?:wins|is (?:better|the winner))(?: overall)?(?=[.!]|\s*\Z)",
     re.IGNORECASE,
 )
-_OPENS_A_VERDICT = re.compile(
+_OPENS_AN_ANSWER = re.compile(
     r"(?:.*[,:;{]|so|thus|therefore|hence|i think)?[\s\"']*(?:the|my|our)?\s*"
     r"(?:final|overall|clear|better|best)?",
     re.IGNORECASE | re.DOTALL,
@@ -166,7 +180,7 @@ _GOES_ON = re.compile(r"[*\"']*(?: ?[/,&?] ?(?:[AB]\b|$)| (?!because|since|as |i
 def _winners_in_prose(prose: str) -> Iterator[_Answer]:
     for found in _WINNER.finditer(prose):
         # Neither "the weaker choice is A" nor "Verdict: A or B" states a winner.
-        opens = found[2] or _OPENS_A_VERDICT.fullmatch(_lead_in(prose, found.start()))
+        opens = found[2] or _OPENS_AN_ANSWER.fullmatch(_lead_in(prose, found.start()))
         plain = opens and not found["aside"] and not _GOES_ON.match(prose, found.end())
         winner = found[found.lastindex or 0].lower()
         yield _Answer(found.start(), found.end(), (winner,), plain=bool(plain))

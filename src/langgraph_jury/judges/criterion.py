@@ -1,0 +1,142 @@
+"""Criteria as users give them, and as the plain data that specs and graphs hold."""
+
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from typing import Any, NotRequired, TypedDict
+
+from langgraph_jury.errors import InputError, require_choice
+from langgraph_jury.judges.function_hash import function_hash
+
+RowFunction = Callable[[dict[str, Any]], Any]
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """One thing that a response is judged on.
+
+    Args:
+        name: Unique among the criteria; it is the `criterion` of the reviews.
+        description: What a good response does. Or a function, in place of the model: it gets a
+            dict of `question`, `response`, `reference` and `context`, and returns True, False or a
+            number from 0 to 1.
+        weight: How much it counts.
+        required: A response that fails it cannot pass, nor beat one that meets it.
+    """
+
+    name: str
+    description: str | RowFunction = ""
+    _: KW_ONLY
+    weight: float = 1
+    required: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name.strip():
+            raise InputError("A criterion is empty or is not text. Give each one a name.")
+        about = f"of the criterion {self.name!r} is"
+        if not isinstance(self.description, str) and not callable(self.description):
+            raise InputError(
+                f"The description {about} {self.description!r}. Give text or a function."
+            )
+        if not _is_number(self.weight) or not 0 < self.weight < math.inf:
+            raise InputError(f"The weight {about} {self.weight!r}. Give a number above 0.")
+        if not isinstance(self.required, bool):
+            raise InputError(f"`required` {about} {self.required!r}. Give true or false.")
+
+
+Criteria = Sequence[str | Criterion | RowFunction] | Mapping[str, str | float | RowFunction]
+
+
+class CriterionData(TypedDict):
+    name: str
+    description: str
+    weight: NotRequired[float]
+    required: NotRequired[bool]
+    function: NotRequired[str]
+    """A hash of the function, so that a run folder notices an edit."""
+
+
+def criterion_line(criterion: CriterionData) -> str:
+    """A criterion as a prompt shows it."""
+    return ": ".join(filter(None, (criterion["name"], criterion["description"])))
+
+
+def parse_criterion(text: str) -> CriterionData:
+    """The reverse of `criterion_line`."""
+    name, *description = re.split(r":\s+|：", text.strip(), maxsplit=1)
+    return {"name": name.strip(), "description": "".join(description).strip()}
+
+
+def to_setting(criteria: Criteria | None) -> tuple[list[Any] | None, dict[str, RowFunction]]:
+    """Check the user's criteria. Returns them as a spec holds them, and the functions by name."""
+    if criteria is None:
+        return None, {}
+    given: Any = criteria
+    if isinstance(criteria, Mapping):
+        given = [_from_entry(name, value) for name, value in criteria.items()]
+    if not isinstance(given, list | tuple) or not given:
+        raise InputError(
+            'criteria must be a list of one or more texts, such as ["Accuracy: facts are right"]. '
+            "Leave it out to have the model write them."
+        )
+    checked = [_checked(each) for each in given]
+    require_unique("criteria", [each.name.strip() for each in checked])
+    functions = {c.name.strip(): c.description for c in checked if callable(c.description)}
+    return [_stored(each) for each in checked], functions
+
+
+def from_setting(stored: Sequence[Any] | None) -> list[CriterionData]:
+    return [parse_criterion(each) if isinstance(each, str) else each for each in stored or ()]
+
+
+def require_unique(what: str, names: Sequence[str]) -> None:
+    folded = [name.casefold() for name in names]
+    if twice := [name for name in names if folded.count(name.casefold()) > 1]:
+        raise InputError(f"Two {what} are named {twice[0]!r}. Give each a name of its own.")
+
+
+def criterion_from_fields(given: Mapping[str, Any]) -> Criterion:
+    """From a table of TOML or an object of JSON."""
+    for key in given:
+        require_choice("key of a criterion", key, [field.name for field in fields(Criterion)])
+    return Criterion(**{"name": "", **given})
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _from_entry(name: Any, value: Any) -> Any:
+    if isinstance(value, str):
+        return f"{name}: {value}" if value.strip() else str(name)
+    if _is_number(value):
+        return replace(_checked(name), weight=value)
+    return Criterion(name, "" if value is None else value)
+
+
+def _checked(given: Any) -> Criterion:
+    if isinstance(given, str):
+        parsed = parse_criterion(given)
+        return Criterion(parsed["name"], parsed["description"])
+    if isinstance(given, Mapping):
+        return criterion_from_fields(given)
+    if callable(given):
+        if not (name := getattr(given, "__name__", "")).isidentifier():
+            raise InputError("A function among the criteria has no name. Use Criterion(NAME, it).")
+        return Criterion(name, given)
+    return given if isinstance(given, Criterion) else Criterion(given)
+
+
+def _stored(criterion: Criterion) -> str | CriterionData:
+    """One line of text where that says everything, since earlier run folders hold such lines."""
+    data: CriterionData = {"name": criterion.name.strip(), "description": ""}
+    if callable(criterion.description):
+        data["function"] = function_hash(criterion.description)
+    else:
+        data["description"] = criterion.description.strip()
+    if criterion.weight != 1:
+        data["weight"] = float(criterion.weight)
+    if criterion.required:
+        data["required"] = True
+    return criterion_line(data) if parse_criterion(criterion_line(data)) == data else data
