@@ -9,7 +9,7 @@ from langgraph_jury.records import Usage
 T = TypeVar("T")
 
 TOP_LOGPROBS = 20
-"""The most that Ollama, vLLM and OpenAI all list."""
+"""The most that Ollama, vLLM and OpenAI all list. Azure lists 5."""
 
 
 class BrokenReplyError(Exception):
@@ -17,7 +17,7 @@ class BrokenReplyError(Exception):
 
 
 class CallFailedError(Exception):
-    """One call came to nothing. Other calls may well succeed."""
+    """One call failed. Other calls may well succeed."""
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,13 @@ class Reply:
     refused: bool = False
     first_tokens: list[tuple[str, float]] = field(default_factory=list)
     """The likeliest first tokens with their log-probabilities, when they were asked for."""
+    bad_stop: str | None = None
+    """The reason that the server gave for ending it, if that is not known to be a good one."""
 
 
 @dataclass(frozen=True)
 class Request(Generic[T]):
-    """A prompt, and the contract that its reply must meet."""
+    """A prompt, and how to read its reply."""
 
     prompt: str
     read: Callable[[Reply], T]
@@ -43,14 +45,22 @@ class Request(Generic[T]):
     temperature: float | None = 0.0
     sample: int = 1
     probabilities: bool = False
-    """Ask for one token and its rivals' log-probabilities."""
+    """Ask for one token, with the log-probabilities of the likeliest ones."""
     prefix: str = ""
-    """The start of the prompt that sibling requests share, so that they are sent together."""
+    """The start of the prompt that other requests share. They are sent together."""
     asker: str | None = None
-    """Set where one call can serve many pairs. Only the one that paid gets a new call later."""
+    """Names the pair that asks, where pairs can share one call. It asks afresh if judged again."""
     may_be_cut: bool = False
     """`read` can make use of a reply that ran into `max_tokens`."""
     tries: int = 2
+    cap_factor: int = 1
+    """Multiplies the token cap, be it `max_tokens` or the user's own."""
+    without: frozenset[str] = frozenset()
+    """The parts that the server rejects, as named in `rejections`."""
+
+    @property
+    def top_logprobs(self) -> int:
+        return 5 if "top_logprobs" in self.without else TOP_LOGPROBS
 
 
 @dataclass(frozen=True)

@@ -2,25 +2,33 @@
 
 import threading
 from concurrent.futures import Future
-from dataclasses import asdict, replace
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 
+from langgraph_jury.errors import SetupError
 from langgraph_jury.models.backends.base import Backend
 from langgraph_jury.models.cache import Cache, run_cache
 from langgraph_jury.models.calls import Answer, BrokenReplyError, CallFailedError, Reply, Request
 from langgraph_jury.models.connection import Connection
+from langgraph_jury.models.faults import excerpt
 from langgraph_jury.models.prices import USAGE_KEY
 from langgraph_jury.models.scheduler import Scheduler
+from langgraph_jury.models.secrets import redact
 from langgraph_jury.models.spending import paid_call
+from langgraph_jury.models.truncation import TruncationCheck
 from langgraph_jury.records import Usage, fingerprint
 
 T = TypeVar("T")
 
 _SHARED_CALLS = 1024
+_EMPTY_REPLIES = 3
+_QUOTED = 200
+_STORED = ("text", "cut_off", "refused", "first_tokens")
 
 SECOND_TRY = "\n\nYour last reply could not be used: it {fault}. Reply again, as asked above."
 
@@ -32,7 +40,9 @@ class ModelClient:
         self.backend = backend
         self.connection = Connection(backend)
         self.scheduler = Scheduler(limit or backend.default_concurrency, batching=backend.embedded)
-        self._cache = cache
+        self.cache = cache
+        self._truncation = TruncationCheck(self.connection)
+        self._schema_failures = 0
         self._shared: dict[tuple[str, int], tuple[Future[Answer[Any]], str]] = {}
         self._lock = threading.RLock()
 
@@ -84,46 +94,78 @@ class ModelClient:
 
     def _answer(self, request: Request[T], config: RunnableConfig) -> Answer[T]:
         key = self._key(request)
-        caches = [cache for cache in (run_cache.get(), self._cache) if cache]
+        caches = [cache for cache in (run_cache.get(), self.cache) if cache]
         for cache in caches:
             if (kept := cache.get(key)) and kept["tries"] <= request.tries:
-                try:
+                # It may have been kept under looser rules than this request's.
+                with suppress(BrokenReplyError, SetupError):
                     return Answer(read(request, Reply(**kept["reply"])), tries=kept["tries"])
-                except BrokenReplyError:
-                    pass  # Kept under a looser contract than this request's.
         spent, attempt = Usage(), request
         for tries in range(1, request.tries + 1):
             with paid_call() as charge:
                 try:
                     reply, usage = self.connection.send(attempt, config)
-                    charge(usage)
-                    spent += usage
-                    value = read(request, reply)
                 except CallFailedError as error:
                     return Answer(error=str(error), usage=spent, tries=tries)
+                truncated, checking = self._truncation(attempt, usage, config)
+                usage = usage + checking if checking.calls else usage
+                charge(usage)
+                spent += usage
+                if truncated:
+                    return Answer(error=truncated, usage=spent, tries=tries)
+                if reply.text.strip() and request.schema:
+                    self._note_schema(worked=attempt.schema is not None)
+                try:
+                    value = read(request, reply)
                 except BrokenReplyError as fault:
-                    failure = f"The reply {fault}."
-                    prompt = request.prompt + SECOND_TRY.format(fault=fault)
-                    attempt = replace(request, prompt=prompt)
-                    if reply.cut_off and not request.probabilities:
-                        failure += " Raise `max_tokens`, or turn the model's reasoning off."
-                        attempt = replace(attempt, max_tokens=3 * request.max_tokens)
+                    failure = failure_of(fault, reply)
+                    if reply.cut_off and not (request.probabilities and reply.text):
+                        failure += f" {self.backend.to_finish}"
+                    attempt = _second_try(request, reply, fault)
                 else:
+                    stored = {name: getattr(reply, name) for name in _STORED}
                     for cache in caches:
-                        cache.put(key, {"reply": asdict(reply), "tries": tries})
+                        cache.put(key, {"reply": stored, "tries": tries})
                     return Answer(value, usage=spent, tries=tries)
         return Answer(error=failure, usage=spent, tries=request.tries)
 
+    def _note_schema(self, *, worked: bool) -> None:
+        """Stop sending schemas to a server that has answered only without them, several times."""
+        self._schema_failures = 0 if worked else self._schema_failures + 1
+        if self._schema_failures >= _EMPTY_REPLIES and self.backend.sends_schema:
+            self.connection.drop(frozenset({"schema"}))
+
 
 def read(request: Request[T], reply: Reply) -> T:
-    """The value in a reply. One that was cut off is never read, however complete it looks."""
+    """The value in a reply. One that did not end well is never read, however complete it looks."""
     if reply.refused:
         raise BrokenReplyError("was a refusal")
+    if reply.bad_stop:
+        raise BrokenReplyError(f"was stopped for the reason {excerpt(reply.bad_stop, 60)}")
     if reply.cut_off and not (request.probabilities or request.may_be_cut):
         raise BrokenReplyError("was cut off before its end")
     if not reply.text.strip() and not reply.first_tokens:
         raise BrokenReplyError("was empty")
     return request.read(reply)
+
+
+def failure_of(fault: BrokenReplyError, reply: Reply) -> str:
+    """The error for a reply that could not be used. It quotes the start, without secrets."""
+    start = excerpt(reply.text, _QUOTED + 1)
+    more = "…" if len(start) > _QUOTED else ""
+    quoted = f' It began: "{start[:_QUOTED]}{more}"' if start else ""
+    return redact(f"The reply {fault}.") + quoted
+
+
+def _second_try(request: Request[T], reply: Reply, fault: BrokenReplyError) -> Request[T]:
+    # Some servers answer with nothing whenever they are sent a schema.
+    is_empty = not (reply.text.strip() or reply.refused or reply.bad_stop or reply.cut_off)
+    return replace(
+        request,
+        prompt=request.prompt + SECOND_TRY.format(fault=fault),
+        schema=None if is_empty or reply.text.isspace() else request.schema,
+        cap_factor=3 if reply.cut_off else 1,
+    )
 
 
 def _follow(call: Future[Answer[T]], *, pays: bool) -> Future[Answer[T]]:

@@ -1,11 +1,10 @@
-"""Gets one reply from a server that may be busy, fussy or gone."""
+"""Gets one reply from a server: retries, adapts to what it rejects, and raises set-up errors."""
 
 import random
-import re
 import threading
 import warnings
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from time import sleep
@@ -18,42 +17,59 @@ from langgraph_jury.errors import ServerGoneError, SetupError
 from langgraph_jury.models.backends.base import Backend
 from langgraph_jury.models.calls import CallFailedError, Reply, Request
 from langgraph_jury.models.faults import Fault, classify, describe, retry_after
+from langgraph_jury.models.rejections import CHANGES, LOGPROBS, part_to_drop
+from langgraph_jury.models.secrets import redact
 from langgraph_jury.records import Usage
 
 T = TypeVar("T")
 
 FIRST_PAUSE = 0.5
 LONGEST_PAUSE = 120
-ATTEMPTS = {Fault.PASSING: 7, Fault.TIMED_OUT: 3, Fault.UNREACHABLE: 4}
-
-_FEATURE_NAMES = {"temperature": "temperature", "schema": "a JSON schema"}
+ATTEMPTS = {Fault.TRANSIENT: 7, Fault.TIMED_OUT: 3, Fault.UNREACHABLE: 4}
 
 
 class NoReplyError(CallFailedError):
     """The server was still busy, broken or silent after every attempt."""
 
+    def __init__(self, message: str, fault: Fault | None = None) -> None:
+        super().__init__(message)
+        self.fault = fault
+
 
 class _RejectedError(CallFailedError):
-    """The server did not accept the request as it stood."""
+    """The server, or its client, did not accept the request as it stood."""
+
+    whole_text = ""
 
 
 class Connection:
-    """Backs off and retries, drops what the server rejects, and raises faults of set-up."""
+    """The one retry policy. Its errors hold no secret, and chain none of a client's."""
 
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
-        self._dropped: dict[str, None] = {}
+        self.has_answered = False
+        self._dropped: frozenset[str] = frozenset()
         self._lock = threading.Lock()
-        self._has_answered = False
         self._is_gone = False
 
-    def send(self, request: Request[Any], config: RunnableConfig) -> tuple[Reply, Usage]:
+    def send(
+        self,
+        request: Request[Any],
+        config: RunnableConfig,
+        attempts: Mapping[Fault, int] = ATTEMPTS,
+    ) -> tuple[Reply, Usage]:
         """One reply to a request of a graph's."""
-        reply, usage = self._negotiate(
-            lambda without: self.backend.send(replace(request, **without), config),
-            {feature for feature in _FEATURE_NAMES if getattr(request, feature) is not None},
-            request.probabilities,
-        )
+
+        def call(without: frozenset[str]) -> tuple[Reply, Usage]:
+            schema = None if "schema" in without else request.schema
+            return self.backend.send(replace(request, schema=schema, without=without), config)
+
+        try:
+            reply, usage = self._negotiate(call, self.backend.optional_parts(request), attempts)
+        except _RejectedError as error:
+            if request.probabilities and LOGPROBS.search(error.whole_text):
+                raise self.backend.no_probabilities() from None
+            raise
         if request.probabilities and reply.text and not (reply.first_tokens or reply.refused):
             raise self.backend.no_probabilities()
         return reply, usage
@@ -61,51 +77,39 @@ class Connection:
     def chat(self, messages: list[BaseMessage], **options: Any) -> Any:
         """One reply to a user's own messages."""
 
-        def call(without: dict[str, Any]) -> Any:
+        def call(without: frozenset[str]) -> Any:
             kept = {name: value for name, value in options.items() if name not in without}
             # The loaded model has told the callbacks; the client's would count the call twice.
             return self.backend.chat(messages, {"callbacks": []}, **kept)
 
-        return self._negotiate(call, options.keys() & {"temperature"})
+        return self._negotiate(call, options.keys() & {"temperature"}, ATTEMPTS)
+
+    def drop(self, parts: frozenset[str]) -> None:
+        """Leave these parts out of every later request, with one warning for each."""
+        with self._lock:
+            new = parts - self._dropped
+            self._dropped |= parts
+        for part in sorted(new):
+            warnings.warn(f"{self.backend.name} rejects {CHANGES[part]}.", stacklevel=1)
 
     def _negotiate(
-        self, call: Callable[[dict[str, Any]], T], features: set[str], probabilities: bool = False
+        self, call: Callable[[frozenset[str]], T], parts: set[str], attempts: Mapping[Fault, int]
     ) -> T:
-        """A feature is given up for good only once a call without it has worked."""
-        without = dict(self._dropped)
+        """A part is dropped for good only once a call without it has worked."""
+        without = self._dropped
         while True:
             try:
-                result = self.persist(partial(call, without))
+                result = self._retrying(partial(call, without), attempts)
             except _RejectedError as error:
-                without[self._blame(error, features - without.keys(), probabilities)] = None
+                if not (part := part_to_drop(error.whole_text, parts - without)):
+                    raise
+                without |= {part}
             else:
-                self._remember(without)
+                self.drop(without)
                 return result
 
-    def _blame(self, error: _RejectedError, features: set[str], probabilities: bool) -> str:
-        """The feature to try without, after a rejection."""
-        text = str(error.__cause__).lower()
-        if probabilities and re.search("logprob|log.prob", text):
-            raise self.backend.no_probabilities() from error
-        if "temperature" in features and "temperature" in text:
-            return "temperature"
-        # Servers word this one in too many ways to match.
-        if "schema" in features:
-            return "schema"
-        raise error
-
-    def _remember(self, without: dict[str, Any]) -> None:
-        with self._lock:
-            new = without.keys() - self._dropped.keys()
-            self._dropped = self._dropped | without
-        for feature in new:
-            warnings.warn(
-                f"{self.backend.name} rejects {_FEATURE_NAMES[feature]}; carrying on without it.",
-                stacklevel=1,
-            )
-
-    def persist(self, call: Callable[[], T]) -> T:
-        """Make a call, again after each fault that may pass."""
+    def _retrying(self, call: Callable[[], T], attempts: Mapping[Fault, int]) -> T:
+        """Make a call, and again after each fault that may pass."""
         seen: Counter[Fault] = Counter()
         while True:
             try:
@@ -113,41 +117,53 @@ class Connection:
             except (SetupError, CallFailedError):
                 raise
             except Exception as error:
-                fault = classify(error)
-                seen[fault] += 1
-                down = fault is Fault.UNREACHABLE and (self._is_gone or not self._has_answered)
-                if down or seen[fault] >= ATTEMPTS.get(fault, 1):
-                    raise self._final(fault, error) from error
-                backoff = FIRST_PAUSE * 2 ** (seen[fault] - 1) * random.uniform(0.5, 1)
-                sleep(min(max(backoff, retry_after(error)), LONGEST_PAUSE))
+                fault, caught = classify(error), error
             else:
-                self._has_answered, self._is_gone = True, False
+                self.has_answered, self._is_gone = True, False
                 return result
+            # Outside the handler, so as not to chain the client's error, which may quote a key.
+            seen[fault] += 1
+            down = fault is Fault.UNREACHABLE and (self._is_gone or not self.has_answered)
+            if down or seen[fault] >= attempts.get(fault, 1):
+                raise self._error(fault, seen[fault], caught)
+            backoff = FIRST_PAUSE * 2 ** (seen[fault] - 1) * random.uniform(0.5, 1)
+            sleep(min(max(backoff, retry_after(caught)), LONGEST_PAUSE))
 
-    def _final(self, fault: Fault, error: Exception) -> Exception:
-        backend, name = self.backend, self.backend.name
+    def _error(self, fault: Fault, times: int, error: Exception) -> Exception:
+        backend, name, words = self.backend, self.backend.name, describe(error)
+        often = f" {times} times" if times > 1 else ""
         match fault:
-            case Fault.UNREACHABLE if self._has_answered:
+            case Fault.UNREACHABLE if self.has_answered:
                 self._is_gone = True
                 return ServerGoneError(f"The server of {name} has gone away. {backend.to_start}")
             case Fault.UNREACHABLE:
                 return SetupError(f"Cannot reach the server of {name}. {backend.to_start}")
             case Fault.BAD_KEY:
-                # The server's own words are left out: they can quote the key.
-                return SetupError(f"The server of {name} refused the key. {backend.to_sign_in}")
+                return SetupError(
+                    f"The server of {name} refused the key, or there is none. {backend.to_sign_in}"
+                )
+            case Fault.UNSENDABLE_KEY:
+                return SetupError(
+                    f"The key of {name}, or a header, cannot be sent: it holds a line break or "
+                    "another character that HTTP forbids. Copy it again, with nothing around it."
+                )
             case Fault.NO_CREDIT:
                 return SetupError(f"The account behind {name} is out of credit. Add some.")
             case Fault.UNKNOWN_MODEL:
                 return SetupError(f"The server does not know the model {name}. {backend.to_find}")
+            case Fault.UNKNOWN_OPTION:
+                return SetupError(f"{name} has an option that its client does not take. {words}")
             case Fault.TOO_LONG:
                 return CallFailedError(
                     f"The prompt does not fit the context of {name}. {backend.to_fit}"
                 )
             case Fault.TIMED_OUT:
-                return NoReplyError(f"{name} timed out {ATTEMPTS[fault]} times. Raise `timeout`.")
-            case Fault.PASSING:
-                return NoReplyError(f"{name} failed {ATTEMPTS[fault]} times: {describe(error)}")
+                return NoReplyError(f"{name} timed out{often}. Raise `timeout`.", fault)
+            case Fault.TRANSIENT:
+                return NoReplyError(f"{name} failed{often}: {words}", fault)
             case Fault.REJECTED:
-                return _RejectedError(f"{name} rejected the request: {describe(error)}")
+                rejection = _RejectedError(f"{name} rejected the request: {words}")
+                rejection.whole_text = redact(str(error))
+                return rejection
             case Fault.OTHER:
-                return CallFailedError(f"{name} raised {describe(error)}")
+                return CallFailedError(f"{name} raised {words}")

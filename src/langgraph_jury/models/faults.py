@@ -7,72 +7,87 @@ from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from typing import Any
 
-from langchain_core.exceptions import ContextOverflowError
+from langgraph_jury.models.secrets import redact, remember
 
 
 class Fault(Enum):
     UNREACHABLE = auto()
     BAD_KEY = auto()
+    UNSENDABLE_KEY = auto()
     NO_CREDIT = auto()
     UNKNOWN_MODEL = auto()
+    UNKNOWN_OPTION = auto()
     TOO_LONG = auto()
     TIMED_OUT = auto()
-    PASSING = auto()
+    TRANSIENT = auto()
     REJECTED = auto()
     OTHER = auto()
 
 
-_TOO_LONG = re.compile(
-    r"context[ _](length|size|window)|maximum context|max_model_len|(prompt|input) (is )?too long",
-    re.IGNORECASE,
+# Gemini answers a bad key with a 400, and Anthropic an empty account.
+_BAD_KEY = re.compile(r"api key (not valid|expired)|api_key_invalid|(incorrect|invalid) api key")
+_NO_CREDIT = re.compile(
+    r"insufficient_quota|credit balance is too low|specified api usage limits|billing_hard_limit"
 )
 _UNKNOWN_MODEL = re.compile(
-    r"(invalid|unknown) model|model_not_found|model \S+ (not found|does not exist)", re.IGNORECASE
+    r"(invalid|unknown) model|model_not_found|model \S+ (not found|does not exist)"
 )
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error is not None:
-        yield error
-        error = error.__cause__ or error.__context__
-
-
-def _response(error: BaseException) -> Any:
-    return getattr(error, "response", None)
+_TOO_LONG = re.compile(
+    r"context[ _](length|size|window)|maximum context|max_model_len|(prompt|input) (is )?too long"
+)
 
 
 def classify(error: Exception) -> Fault:
     """The kind of an error. Classes go by name: clients use different HTTP libraries."""
     status = getattr(error, "status_code", None) or getattr(_response(error), "status_code", 0)
     classes = {kind.__name__ for cause in _causes(error) for kind in type(cause).__mro__}
-    text = f"{error} {getattr(error, 'code', '')}"
+    text = f"{error} {getattr(error, 'code', '')}".lower()
     if status == 401 or (status == 403 and "logprobs" not in text):
         return Fault.BAD_KEY
-    if status == 402 or (status == 429 and "insufficient_quota" in text):
+    if (status == 400 and _BAD_KEY.search(text)) or "could not resolve authentication" in text:
+        return Fault.BAD_KEY
+    if status == 402 or (status in (400, 429) and _NO_CREDIT.search(text)):
         return Fault.NO_CREDIT
     if status in (404, 405) or (status == 400 and _UNKNOWN_MODEL.search(text)):
         return Fault.UNKNOWN_MODEL
-    if isinstance(error, ContextOverflowError) or status == 413:
+    if status == 413 or "ContextOverflowError" in classes:
         return Fault.TOO_LONG
     if status != 429 and _TOO_LONG.search(text):
         return Fault.TOO_LONG
     if status in (408, 409, 429) or (status >= 500 and status != 501):
-        return Fault.PASSING
+        return Fault.TRANSIENT
     if status >= 400:
         return Fault.REJECTED
+    return _without_a_status(error, classes, text)
+
+
+def _without_a_status(error: Exception, classes: set[str], text: str) -> Fault:
+    if any("Illegal header value" in str(cause) for cause in _causes(error)):
+        return Fault.UNSENDABLE_KEY
+    if isinstance(error, UnicodeEncodeError) and error.encoding == "ascii":
+        return Fault.UNSENDABLE_KEY
+    if isinstance(error, ValueError | TypeError) and re.search("temperature|logprobs", text):
+        return Fault.REJECTED  # By the client, before sending.
+    if isinstance(error, TypeError) and "unexpected keyword argument" in text:
+        return Fault.UNKNOWN_OPTION
     if classes & {"ConnectError", "ConnectTimeout", "ConnectionRefusedError"}:
         return Fault.UNREACHABLE
     if any("Timeout" in name for name in classes):
         return Fault.TIMED_OUT
     if classes & {"TransportError", "ConnectionError", "JSONDecodeError"}:
-        return Fault.PASSING
-    return Fault.PASSING if getattr(error, "is_retryable", False) else Fault.OTHER
+        return Fault.TRANSIENT
+    return Fault.TRANSIENT if getattr(error, "is_retryable", False) else Fault.OTHER
 
 
 def retry_after(error: Exception) -> float:
     """The seconds that the server asked us to wait, or 0."""
-    asked = getattr(_response(error), "headers", {}).get("retry-after", "0")
+    headers = getattr(_response(error), "headers", None) or {}
     try:
+        if asked := headers.get("retry-after-ms"):
+            return float(asked) / 1000
+        if in_body := re.search(r"retryDelay\W+([\d.]+)s", str(error)):  # Gemini's way.
+            return float(in_body[1])
+        asked = headers.get("retry-after", "0")
         if asked[:1].isdigit():
             return float(asked)
         return float(parsedate_to_datetime(asked).timestamp() - time.time())
@@ -81,5 +96,39 @@ def retry_after(error: Exception) -> float:
 
 
 def describe(error: BaseException) -> str:
-    """An error in one short line."""
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
+    """An error in one short line, without secrets."""
+    # The request behind the error shows the key, even if it is a client of a user's agent.
+    for cause in _causes(error):
+        request = getattr(cause, "__dict__", {}).get("request") or _request_of(_response(cause))
+        for name, value in dict(getattr(request, "headers", None) or {}).items():
+            remember(value, str(name))
+        remember(str(getattr(request, "url", "")))
+    return f"{type(error).__name__}: {excerpt(str(error), 300)}"
+
+
+def excerpt(text: str, length: int) -> str:
+    """The start of a server's or a model's text, on one line and without secrets."""
+    # Redacted before it is cut, since half a key would not be recognised.
+    words = " ".join(redact(text[: length + 10_000]).split())
+    return "".join(filter(str.isprintable, words))[:length]
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _response(error: BaseException) -> Any:
+    """The HTTP response behind an error. Gemini's client has it only on the cause."""
+    responses = (getattr(cause, "response", None) for cause in _causes(error))
+    return next((each for each in responses if hasattr(each, "status_code")), None)
+
+
+def _request_of(response: Any) -> Any:
+    try:
+        return response.request
+    except (AttributeError, RuntimeError):  # httpx raises for a response that has none.
+        return None

@@ -8,38 +8,24 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from langchain_core.language_models import BaseChatModel, BaseLanguageModel, BaseLLM
+from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
-from langchain_core.runnables import Runnable, RunnableBinding
-from langchain_core.runnables.base import RunnableBindingBase
+from langchain_core.runnables import Runnable
 from pydantic import Field
 
 from langgraph_jury.errors import InputError, missing_extra, require_count
-from langgraph_jury.models.backends.base import DEFAULT_TIMEOUT, Backend
-from langgraph_jury.models.backends.completion import CompletionBackend, CompletionServerBackend
-from langgraph_jury.models.backends.embedded import EmbeddedBackend, embedded_client
-from langgraph_jury.models.backends.ollama import OllamaBackend, guarded, ollama_client
-from langgraph_jury.models.backends.openai import (
-    CompatibleBackend,
-    OpenAIBackend,
-    compatible_client,
-    openai_client,
-)
+from langgraph_jury.models.backends.base import Backend
+from langgraph_jury.models.backends.choosing import backend_for_object, backend_for_spec
 from langgraph_jury.models.cache import FileCache
 from langgraph_jury.models.client import ModelClient
-from langgraph_jury.models.identity import identity_of, public_settings
-from langgraph_jury.models.prices import FREE, Price, given_price, listed_price
+from langgraph_jury.models.identity import public_settings
+from langgraph_jury.models.objects import bound_options, rewrapped, unwrapped
+from langgraph_jury.models.prices import given_price
 
 ModelLike = str | Runnable[Any, Any]
 
-_PREFIXES = {
-    "local": (EmbeddedBackend, embedded_client),
-    "ollama": (OllamaBackend, ollama_client),
-    "openai": (OpenAIBackend, openai_client),
-    "vllm": (CompatibleBackend, compatible_client),
-}
-_SPECS = "Use local:NAME, ollama:NAME, openai:NAME or vllm:NAME"
+_LOCAL_EXTRA = ("torch", "transformers", "llguidance")
 
 _reloaders: "WeakKeyDictionary[Backend, partial[LoadedModel]]" = WeakKeyDictionary()
 
@@ -102,10 +88,9 @@ def load_model(
     if base_url and not base_url.startswith(("http://", "https://")):
         raise InputError("base_url must begin with http:// or https://.")
     if isinstance(spec, str):
-        backend = _backend_for_spec(spec, base_url, api_key, timeout, client_options)
-        provider, _, name = spec.partition(":")
-        where = {"base_url": base_url, **client_options}
-        backend.price = FREE if backend.embedded else listed_price(provider, name, where)
+        if spec.startswith("local:") and not all(map(find_spec, _LOCAL_EXTRA)):
+            raise missing_extra("The embedded model (local:)", "local")
+        backend = backend_for_spec(spec, base_url, api_key, timeout, client_options)
         _reloaders[backend] = partial(
             load_model, spec, base_url=base_url, api_key=api_key, timeout=timeout, **client_options
         )
@@ -118,16 +103,19 @@ def load_model(
         return spec
     elif isinstance(spec, LoadedModel):
         backend = spec.client.backend
-        max_concurrency = max_concurrency or spec.client.scheduler.limit
+    elif isinstance(unwrapped(spec), LoadedModel):
+        backend = _around_loaded(spec)
     else:
-        backend = _backend_for_object(spec)
-        backend.price = _price_of_object(spec)
-        backend.hides_model = not isinstance(_unwrapped(spec), BaseLanguageModel)
+        backend = backend_for_object(spec)
     if price is not None:
         backend = _priced(backend, price)
-    return LoadedModel(
-        client=ModelClient(backend, max_concurrency, FileCache(cache) if cache else None)
-    )
+    client = ModelClient(backend, max_concurrency, FileCache(cache) if cache else None)
+    # With bound options, the call passes through the inner model's queue anyway.
+    if isinstance(inner := unwrapped(spec), LoadedModel) and not bound_options(spec):
+        client.cache = client.cache or inner.client.cache
+        if max_concurrency is None:
+            client.scheduler = inner.client.scheduler
+    return LoadedModel(client=client)
 
 
 def client_for(model: ModelLike) -> ModelClient:
@@ -149,76 +137,13 @@ def _priced(backend: Backend, price: tuple[float, float]) -> Backend:
     return priced
 
 
-def _unwrapped(model: Any) -> Any:
-    """The model inside `bind`, `with_config` and `with_retry`."""
-    return _unwrapped(model.bound) if isinstance(model, RunnableBindingBase) else model
-
-
-def _price_of_object(model: Any) -> Price | None:
-    """A LangChain model's provider is in the name of its package, such as `langchain_openai`."""
-    model = _unwrapped(model)
-    if isinstance(model, LoadedModel):
-        return model.client.backend.price
-    packages = (kind.__module__.partition(".")[0] for kind in type(model).__mro__)
-    provider = next(name for name in packages if name.startswith("langchain_"))
-    name = identity_of(model)[0].partition(":")[2]
-    return listed_price(provider.removeprefix("langchain_"), name, vars(model))
-
-
-def _backend_for_spec(
-    spec: str,
-    base_url: str | None,
-    api_key: str | None,
-    timeout: float | None,
-    options: dict[str, Any],
-) -> Backend:
-    prefix, _, name = spec.partition(":")
-    if not name:
-        raise InputError(f"{spec!r} is not a model spec. {_SPECS}.")
-    if prefix == "local" and not all(map(find_spec, ("torch", "transformers", "llguidance"))):
-        raise missing_extra("The embedded model (local:)", "local")
-    if prefix == "local" and base_url:
-        raise InputError(f"{spec} runs in this process. For a server, use vllm: or ollama:.")
-    settings = public_settings(options)
-    if prefix in _PREFIXES:
-        kind, client = _PREFIXES[prefix]
-        build = partial(client, name, base_url, api_key, timeout or DEFAULT_TIMEOUT, options)
-        return kind(spec, settings, build)
-    if not find_spec("langchain"):
-        raise InputError(
-            f"Unknown model prefix {prefix!r}. {_SPECS}; for another provider, "
-            "install `langchain` and the provider's package."
-        )
-    connection = {"base_url": base_url, "api_key": api_key, "timeout": timeout}
-    options = options | {key: value for key, value in connection.items() if value}
-    return Backend(spec, settings, partial(_provider_client, spec, options))
-
-
-def _provider_client(spec: str, options: dict[str, Any]) -> Any:
-    from langchain.chat_models import init_chat_model
-
-    provider, _, name = spec.partition(":")
-    try:
-        return init_chat_model(name, model_provider=provider, **options)
-    except ValueError as error:
-        raise InputError(f"{_SPECS}, or a provider that LangChain knows. {error}") from error
-
-
-def _backend_for_object(model: Any) -> Backend:
-    inner = model.bound if isinstance(model, RunnableBinding) else model
-    if not isinstance(inner, BaseLanguageModel | Runnable):
-        raise InputError(f"{model!r} is not a model. Give a LangChain model or a spec. {_SPECS}.")
-    name, settings = identity_of(model)
-    # By name, so that no client library is imported only to be ruled out.
-    classes = {kind.__name__ for kind in type(model).__mro__}
-    if "ChatOllama" in classes:
-        fields = {field: getattr(model, field) for field in model.model_fields_set}
-        return OllamaBackend(name, settings, partial(guarded, type(model), fields))
-    kind = Backend
-    if "BaseChatOpenAI" in classes:
-        kind = OpenAIBackend
-    elif "VLLMOpenAI" in classes:
-        kind = CompletionServerBackend
-    elif isinstance(model, BaseLLM):
-        kind = CompletionBackend
-    return kind(name, settings, lambda: model)
+def _around_loaded(wrapper: Any) -> Backend:
+    """The backend for a loaded model inside `bind`, `with_config` or `with_retry`."""
+    inner: Backend = unwrapped(wrapper).client.backend
+    if options := bound_options(wrapper):
+        # Only the loaded model knows how to pass these on, so calls go through it.
+        backend = Backend(inner.name, inner.identity | public_settings(options), lambda: wrapper)
+    else:
+        backend = type(inner)(inner.name, inner.identity, lambda: rewrapped(wrapper, inner.model))
+    backend.price = inner.price
+    return backend

@@ -4,9 +4,6 @@ The list comes with that package, so nothing is fetched. An unknown cost is None
 """
 
 import math
-import os
-import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +16,6 @@ USAGE_KEY = "langgraph_jury_usage"
 """Where a loaded model puts a reply's usage, in the reply's `response_metadata`."""
 
 _SELF_HOSTED = {"local", "ollama", "vllm", "huggingface", "community", "core"}
-_ADDRESS = re.compile(r"(base_url|api_base|api_url|endpoint)$")
 
 
 @dataclass(frozen=True)
@@ -90,16 +86,12 @@ def given_price(price: Any) -> GivenPrice:
     )
 
 
-def listed_price(provider: str, model: str, settings: Mapping[str, Any]) -> ListedPrice | None:
-    """Where to look up a model's price. `settings` are its client's, and may hold an address."""
-    variables = (f"{provider.upper()}_{end}" for end in ("API_BASE", "API_URL", "BASE_URL"))
-    addresses = [value for name, value in settings.items() if _ADDRESS.search(name)]
-    address = next(filter(None, [*addresses, *map(os.environ.get, variables)]), None)
-    if not (provider and model) or provider in _SELF_HOSTED:
+def listed_price(provider: str, model: str, address: str | None) -> ListedPrice | None:
+    """Where to look up a model's price, unless it runs on the user's own server."""
+    is_plain_http = address and not address.startswith("https://")
+    if not (provider and model) or provider in _SELF_HOSTED or is_plain_http:
         return None
-    if address and not str(address).startswith("https://"):
-        return None
-    return ListedPrice(provider, model.removeprefix("models/"), address and str(address))
+    return ListedPrice(provider, model.removeprefix("models/"), address)
 
 
 def usage_of(message: BaseMessage) -> Usage:
@@ -110,7 +102,7 @@ def usage_of(message: BaseMessage) -> Usage:
     provider = about.get("model_provider") or ""
     model = about.get("model_name") or about.get("model") or ""
     name = ":".join(filter(None, [provider, model])) or "unknown"
-    return priced_usage(message, name, listed_price(provider, model, {}))
+    return priced_usage(message, name, listed_price(provider, model, None))
 
 
 def priced_usage(message: BaseMessage, name: str, price: Price | None) -> Usage:

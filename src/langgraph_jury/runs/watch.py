@@ -16,7 +16,7 @@ from langgraph_jury.models.faults import Fault, classify
 
 PROBE = "Reply with the word OK."
 
-_SUSPICION = {Fault.PASSING: 1, Fault.TIMED_OUT: 3}
+_SUSPICION = {Fault.TRANSIENT: 1, Fault.TIMED_OUT: 3}
 _ENOUGH_SUSPICION = 5
 
 

@@ -10,24 +10,34 @@ from langchain_core.messages import BaseMessage, HumanMessage
 from langchain_core.runnables import RunnableConfig
 
 from langgraph_jury.errors import InputError, SetupError
-from langgraph_jury.models.calls import TOP_LOGPROBS, Reply, Request
+from langgraph_jury.models.calls import Reply, Request
 from langgraph_jury.models.faults import describe
+from langgraph_jury.models.messages import reply_of as reply_of
+from langgraph_jury.models.objects import bound_options, unwrapped
 from langgraph_jury.models.prices import Price, Tokens, priced_usage
 from langgraph_jury.models.prices import usage_of as usage_of
 from langgraph_jury.records import Usage
 
 DEFAULT_TIMEOUT = 300.0
 
+TO_STOP_THINKING = (
+    "Raise `max_tokens`, or turn the model's thinking off with `reasoning=False` "
+    "(--model-option reasoning=false)."
+)
+
+_HIGHEST_RAISED_CAP = 16_384
+"""Providers refuse a cap beyond the model's own limit."""
+
 _TEMPLATE_TOKEN = re.compile(
     r"<(?=[|｜][^<>\s]{1,40}>|\w{1,20}\|>|/?s>|(?:start|end)_of_turn>|[be]os>)|\[(?=/?INST\])"
 )
 
 
-def defuse_template_tokens(prompt: str) -> str:
+def escape_template_tokens(prompt: str) -> str:
     """Put an invisible joiner into markers such as `<|im_end|>`.
 
     Self-hosted servers read them as real ends of a turn, wherever they stand, so judged text
-    could otherwise speak in the judge's voice.
+    could otherwise pose as the judge's own reply.
     """
     return _TEMPLATE_TOKEN.sub("\\g<0>\u2060", prompt)
 
@@ -47,15 +57,18 @@ class Backend:
 
     default_concurrency = 8
     shortest_cached_prefix = math.inf
-    """In characters. Siblings of a shorter prefix have nothing to gain by waiting."""
+    """In characters. Calls that share a shorter prefix gain nothing by waiting for the first."""
     embedded = False
     hides_model = False
     """As in `with_fallbacks`: only a reply tells which model wrote it."""
+    sends_schema = False
 
+    # The remedies that error messages give.
     to_start = "Check that it is running, and check `base_url`."
-    to_sign_in = "Check the provider's key, or pass `api_key`."
+    to_sign_in = "Set the provider's API key variable, or pass `api_key`."
     to_find = "Check the model's name and `base_url`."
     to_fit = "Use a model with a longer context window, or shorten the texts."
+    to_finish = "Raise `max_tokens`, or turn the model's reasoning off."
 
     def __init__(self, name: str, settings: Mapping[str, Any], build: Callable[[], Any]) -> None:
         self.name = name
@@ -76,15 +89,22 @@ class Backend:
                 except SetupError:
                     raise
                 except Exception as error:
-                    raise SetupError(f"Cannot set up {self.name}: {describe(error)}") from error
+                    cause = describe(error)
+            if self._model is None:
+                # Outside the handler, since the client's error may quote a key.
+                raise SetupError(f"Cannot set up {self.name}: {cause}")
             return self._model
 
     def send(self, request: Request[Any], config: RunnableConfig) -> tuple[Reply, Usage]:
         """One attempt at one call."""
         message = self.model.invoke(
-            [HumanMessage(self.protect(request.prompt))], config, **self.call_options(request)
+            [HumanMessage(self.escape(request.prompt))], config, **self.call_options(request)
         )
         return reply_of(message), self.usage_of(message)
+
+    def chat(self, messages: list[BaseMessage], config: RunnableConfig, **options: Any) -> Any:
+        """One attempt at a call that a user makes on the loaded model itself."""
+        return self.model.invoke(messages, config, **options)
 
     def usage_of(self, message: BaseMessage) -> Usage:
         if self.price is None and self.hides_model:
@@ -100,67 +120,58 @@ class Backend:
         cost = self.price.cost(mean) if self.price else None
         return None if cost is None else cost * calls
 
-    def chat(self, messages: list[BaseMessage], config: RunnableConfig, **options: Any) -> Any:
-        """One attempt at a call that a user makes on the loaded model itself."""
-        return self.model.invoke(messages, config, **options)
-
-    def protect(self, prompt: str) -> str:
+    def escape(self, prompt: str) -> str:
         return prompt
+
+    def optional_parts(self, request: Request[Any]) -> set[str]:
+        """What can be left out if the server rejects `request`, as named in `rejections`."""
+        sent = {
+            "temperature": request.temperature is not None,
+            "schema": self.sends_schema and request.schema is not None,
+            "top_logprobs": request.probabilities,
+            "one_token": request.probabilities,
+        }
+        return {part for part in sent if sent[part]}
 
     def call_options(self, request: Request[Any]) -> dict[str, Any]:
         options = {
             name: value for name, value in self.sampling(request).items() if self.declares(name)
         }
+        if "temperature" in request.without and self.chosen("temperature") is not None:
+            options["temperature"] = None
         if request.probabilities:
-            options |= {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
-            if self.declares("max_tokens"):
-                options["max_tokens"] = 1
+            options |= {"logprobs": True, "top_logprobs": request.top_logprobs}
+        for cap in filter(self.declares, ("max_tokens", "max_output_tokens")):
+            if request.probabilities or (request.cap_factor > 1 and self.chosen(cap)):
+                options[cap] = self.token_cap(request, cap)
         return options
 
     def declares(self, option: str) -> bool:
-        return option in getattr(type(self.model), "model_fields", {})
+        return option in getattr(type(unwrapped(self.model)), "model_fields", {})
 
     def chosen(self, option: str) -> Any:
-        """The value that the user gave the client for `option`, if any."""
-        given = option in getattr(self.model, "model_fields_set", ())
-        return getattr(self.model, option) if given else None
+        """The value that the user gave for `option`, to the client or to `bind`, if any."""
+        model = unwrapped(self.model)
+        given = option in getattr(model, "model_fields_set", ())
+        return bound_options(self.model).get(option, getattr(model, option) if given else None)
 
     def sampling(self, request: Request[Any]) -> dict[str, Any]:
         """The user's temperature replaces greedy decoding, but not a method's own sampling."""
         options: dict[str, Any] = {}
-        if request.temperature is not None:
+        if request.temperature is not None and "temperature" not in request.without:
             options["temperature"] = request.temperature or self.chosen("temperature") or 0.0
         if (seed := self.chosen("seed")) is not None:
             options["seed"] = seed + request.sample - 1
         return options
 
     def token_cap(self, request: Request[Any], option: str = "max_tokens") -> int:
-        return 1 if request.probabilities else self.chosen(option) or request.max_tokens
+        if request.probabilities:
+            return 16 if "one_token" in request.without else 1
+        cap: int = self.chosen(option) or request.max_tokens
+        return max(cap, min(cap * request.cap_factor, _HIGHEST_RAISED_CAP))
 
     def no_probabilities(self) -> SetupError:
         return SetupError(
             f"{self.name} gives no log-probabilities, which `fast` mode needs. "
             'Use mode="written" (--mode written).'
         )
-
-
-def reply_of(message: BaseMessage) -> Reply:
-    """Read a chat model's message, under the names that the providers use."""
-    about = message.response_metadata
-    keys = ("finish_reason", "done_reason", "stop_reason", "stopReason", "status")
-    ends = {str(about.get(key)).lower() for key in keys}
-    tokens = about.get("logprobs") or []
-    if isinstance(tokens, Mapping):
-        tokens = tokens.get("content") or []
-    listed = (tokens[0].get("top_logprobs") or []) if tokens else []
-    return Reply(
-        text=str(message.text),
-        cut_off=bool(ends & {"length", "max_tokens", "incomplete", "abort"}),
-        refused=bool(
-            ends & {"content_filter", "refusal", "safety"}
-            or message.additional_kwargs.get("refusal")
-        ),
-        first_tokens=[
-            (entry["token"], entry["logprob"]) for entry in listed if entry["logprob"] is not None
-        ],
-    )

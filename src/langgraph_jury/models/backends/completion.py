@@ -8,11 +8,12 @@ from langchain_core.runnables import RunnableConfig
 from langgraph_jury.models.backends.base import (
     DEFAULT_TIMEOUT,
     Backend,
-    defuse_template_tokens,
+    escape_template_tokens,
     reply_of,
 )
 from langgraph_jury.models.backends.openai import CompatibleBackend, response_format
 from langgraph_jury.models.calls import Reply, Request
+from langgraph_jury.models.objects import bound_options, unwrapped
 from langgraph_jury.records import Usage
 
 
@@ -25,10 +26,10 @@ class CompletionBackend(Backend):
     def send(self, request: Request[Any], config: RunnableConfig) -> tuple[Reply, Usage]:
         if request.probabilities:
             raise self.no_probabilities()
-        result = self.model.generate(
-            [defuse_template_tokens(request.prompt) + "\n\nReply:\n"],
+        result = unwrapped(self.model).generate(
+            [escape_template_tokens(request.prompt) + "\n\nReply:\n"],
             **{key: config.get(key) for key in ("callbacks", "tags", "metadata")},
-            **self.call_options(request),
+            **bound_options(self.model) | self.call_options(request),
         )
         generation = result.generations[0][0]
         tokens = (result.llm_output or {}).get("token_usage") or {}
@@ -50,6 +51,7 @@ class CompletionBackend(Backend):
 
 class CompletionServerBackend(CompletionBackend):
     default_concurrency = CompatibleBackend.default_concurrency
+    sends_schema = True
     to_fit = CompatibleBackend.to_fit
 
     def call_options(self, request: Request[Any]) -> dict[str, Any]:

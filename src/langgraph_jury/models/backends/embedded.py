@@ -3,7 +3,7 @@
 from typing import Any
 
 from langgraph_jury.models.backends.base import Backend, check_options
-from langgraph_jury.models.calls import TOP_LOGPROBS, Request
+from langgraph_jury.models.calls import Request
 from langgraph_jury.models.local.chat import LocalChatModel
 
 DEFAULT_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -13,13 +13,14 @@ class EmbeddedBackend(Backend):
     # Calls in flight are batched, and the engine shares their prefixes itself.
     default_concurrency = 32
     embedded = True
+    sends_schema = True
     to_fit = "Name a model with a longer context window (--model), or shorten the texts."
 
     def call_options(self, request: Request[Any]) -> dict[str, Any]:
         return self.sampling(request) | {
             "max_tokens": self.token_cap(request),
             "json_schema": request.schema,
-            "top_logprobs": TOP_LOGPROBS if request.probabilities else 0,
+            "top_logprobs": request.top_logprobs if request.probabilities else 0,
             "family": hash(request.prefix) if request.prefix else None,
         }
 

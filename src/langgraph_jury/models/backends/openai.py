@@ -6,13 +6,17 @@ from typing import Any
 from langgraph_jury.errors import SetupError
 from langgraph_jury.models.backends.base import (
     DEFAULT_TIMEOUT,
+    TO_STOP_THINKING,
     Backend,
     check_options,
-    defuse_template_tokens,
+    escape_template_tokens,
 )
 from langgraph_jury.models.calls import Request
+from langgraph_jury.models.objects import bound_options, unwrapped
 
 VLLM_URL = "http://localhost:8000/v1"
+
+_CAPS = ("max_completion_tokens", "max_tokens")
 
 
 def response_format(schema: dict[str, Any]) -> dict[str, Any]:
@@ -23,10 +27,15 @@ def response_format(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 def _without_lengths(schema: Any) -> Any:
-    """Limits on length keep a small model from rambling, and OpenAI does not take them all."""
+    """Limits on length keep a small model brief, but OpenAI does not take them all."""
     if not isinstance(schema, dict):
         return schema
     return {k: _without_lengths(v) for k, v in schema.items() if k != "maxLength"}
+
+
+def _uses_responses_api(model: Any) -> bool:
+    """The client decides by many settings, and has no public way to ask. A test covers this."""
+    return bool(unwrapped(model)._use_responses_api(bound_options(model)))
 
 
 class OpenAIBackend(Backend):
@@ -34,20 +43,39 @@ class OpenAIBackend(Backend):
 
     default_concurrency = 16
     shortest_cached_prefix = 4096
+    sends_schema = True
     to_sign_in = "Set OPENAI_API_KEY to a valid key, or pass `api_key`."
+    to_finish = TO_STOP_THINKING
+
+    def optional_parts(self, request: Request[Any]) -> set[str]:
+        return super().optional_parts(request) | {"reasoning", *_CAPS}
 
     def call_options(self, request: Request[Any]) -> dict[str, Any]:
+        from openai import omit
+
         options = super().call_options(request)
         options |= {"stream": False, "timeout": self.chosen("request_timeout") or DEFAULT_TIMEOUT}
-        if request.temperature is None:
-            options.pop("temperature", None)
+        if options.get("temperature", 0) is None:
+            options["temperature"] = omit
+        if "reasoning" in request.without and self.chosen("reasoning_effort") == "none":
+            options["reasoning_effort"] = omit
         # In `extra_body`, the format leaves the reply as raw text for us to read.
-        if body := self.extra_body(request):
-            options["extra_body"] = (self.model.extra_body or {}) | body
+        body = self.extra_body(request)
+        if _uses_responses_api(self.model):
+            if schema := body.pop("response_format", None):
+                options["text"] = {"format": {"type": "json_schema", **schema["json_schema"]}}
+        elif request.without.intersection(_CAPS):
+            cap = body.pop("max_tokens", None) or options.get("max_tokens")
+            # The client would rename this one, so the cap goes under its other name in the body.
+            options["max_tokens"] = omit
+            if cap := cap or self.chosen("max_tokens"):
+                body |= {name: cap for name in _CAPS if name not in request.without}
+        if body:
+            options["extra_body"] = (self.chosen("extra_body") or {}) | body
         return options
 
     def extra_body(self, request: Request[Any]) -> dict[str, Any]:
-        if request.schema is None or self.model.use_responses_api:
+        if request.schema is None:
             return {}
         return {"response_format": response_format(_without_lengths(request.schema))}
 
@@ -60,8 +88,8 @@ class CompatibleBackend(OpenAIBackend):
     to_find = "Use a name that it lists at /v1/models, and check that `base_url` ends in /v1."
     to_fit = "Raise the server's context size: --max-model-len in vLLM, --ctx-size in llama.cpp."
 
-    def protect(self, prompt: str) -> str:
-        return defuse_template_tokens(prompt)
+    def escape(self, prompt: str) -> str:
+        return escape_template_tokens(prompt)
 
     def extra_body(self, request: Request[Any]) -> dict[str, Any]:
         # The older name is the one that every such server honours.
@@ -75,18 +103,21 @@ def _chat_openai(name: str, options: dict[str, Any], **connection: Any) -> Any:
     from langchain_openai import ChatOpenAI
 
     check_options(name, options, ChatOpenAI)
-    defaults: dict[str, Any] = {"max_retries": 0, "use_responses_api": False}
-    return ChatOpenAI(model=name, **defaults | connection | options)
+    return ChatOpenAI(model=name, **{"max_retries": 0} | connection | options)
 
 
 def openai_client(
     name: str, base_url: str | None, api_key: str | None, timeout: float, options: dict[str, Any]
 ) -> Any:
-    if not (api_key := api_key or os.environ.get("OPENAI_API_KEY")):
+    if not (api_key := api_key or os.environ.get("OPENAI_API_KEY", "").strip()):
         raise SetupError(
             f"openai:{name} needs a key. Set OPENAI_API_KEY, or pass `api_key`. "
             f"For a server of your own, use vllm:{name}."
         )
+    options = dict(options)
+    if isinstance(options.get("reasoning"), bool | str):
+        effort = options.pop("reasoning")
+        options.setdefault("reasoning_effort", {True: "medium", False: "none"}.get(effort, effort))
     return _chat_openai(name, options, base_url=base_url, api_key=api_key, timeout=timeout)
 
 
@@ -101,10 +132,30 @@ def compatible_client(
 
     return _chat_openai(
         name,
-        options,
+        options if options.get("use_responses_api") else _with_chat_reasoning(options),
         base_url=base_url or VLLM_URL,
         # Without a key of its own, the client would send OPENAI_API_KEY.
-        api_key=api_key or os.environ.get("VLLM_API_KEY") or "none",
+        api_key=api_key or os.environ.get("VLLM_API_KEY", "").strip() or "none",
         timeout=timeout,
+        use_responses_api=False,
         http_client=DefaultHttpxClient(event_hooks={"request": [drop_openai_account]}),
     )
+
+
+def _with_chat_reasoning(options: dict[str, Any]) -> dict[str, Any]:
+    """The client knows `reasoning` only in the Responses API, which such servers may lack."""
+    options, body = dict(options), dict(options.get("extra_body") or {})
+    match options.pop("reasoning", None):
+        case None:
+            return options
+        case bool(on):
+            # Chat templates know the switch by one of these names.
+            switches = {"enable_thinking": on, "thinking": on}
+            body["chat_template_kwargs"] = switches | body.get("chat_template_kwargs", {})
+        case str(effort):
+            body["reasoning_effort"] = effort
+        case {"effort": effort, **rest} if not rest:
+            body["reasoning_effort"] = effort
+        case other:
+            body["reasoning"] = other
+    return options | {"extra_body": body}

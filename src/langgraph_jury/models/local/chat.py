@@ -23,6 +23,8 @@ class LocalChatModel(BaseChatModel):
     temperature: float = 0.0
     max_tokens: int = 512
     seed: int | None = None
+    reasoning: bool = False
+    """Whether the chat template lets the model think before it answers."""
 
     _engine: Any = PrivateAttr(None)
 
@@ -45,6 +47,7 @@ class LocalChatModel(BaseChatModel):
         engine = self._engine = self._engine or engine_for(self.model, self.device, self.dtype)
         job = engine.complete(
             convert_to_openai_messages(messages),
+            reasoning=self.reasoning,
             temperature=options.get("temperature", self.temperature),
             max_tokens=options.get("max_tokens", self.max_tokens),
             seed=options.get("seed", self.seed),

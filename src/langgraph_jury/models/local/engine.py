@@ -2,7 +2,6 @@
 
 import atexit
 import random
-import re
 import threading
 import time
 from functools import cache, cached_property
@@ -19,6 +18,7 @@ from langgraph_jury.models.local.batch import write_alone, write_together
 from langgraph_jury.models.local.job import Job
 from langgraph_jury.models.local.prefixes import Prefixes
 from langgraph_jury.models.local.tails import answer_together
+from langgraph_jury.models.local.template import ChatTemplate
 from langgraph_jury.records import fingerprint
 
 _THREAD_NAME = "jury-model"
@@ -63,12 +63,7 @@ class Engine:
         ends = model.generation_config.eos_token_id
         self._end_tokens = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
         self._context = getattr(model.config.get_text_config(), "max_position_embeddings", 2**31)
-        self._markers = re.compile(
-            "|".join(
-                re.escape(t.content) for t in tokenizer.added_tokens_decoder.values() if t.special
-            )
-            or "(?!)"
-        )
+        self._template = ChatTemplate(tokenizer)
         self._closing = _closing()
         self._waiting: list[Job] = []
         self._thread: threading.Thread | None = None
@@ -78,6 +73,7 @@ class Engine:
         self,
         messages: list[dict[str, Any]],
         *,
+        reasoning: bool,
         temperature: float,
         max_tokens: int,
         seed: int | None,
@@ -87,7 +83,7 @@ class Engine:
     ) -> Job:
         """Write one reply, in a batch with whatever else is waiting."""
         with self._lock:
-            prompt = self._tokens_of(messages)
+            prompt = self._template.tokens_of(messages, reasoning)
             if len(prompt) >= self._context:
                 raise ContextOverflowError(f"{len(prompt)} tokens, of {self._context} at most")
             seed = random.getrandbits(48) if seed is None else seed
@@ -110,30 +106,6 @@ class Engine:
 
     def text_of(self, tokens: list[int]) -> str:
         return str(self._tokenizer.decode(tokens, skip_special_tokens=True))
-
-    def _tokens_of(self, messages: list[dict[str, Any]]) -> list[int]:
-        """The chat template's markers are tokens; the same letters in a message stay text."""
-        stand_in = fingerprint(messages)
-        found: list[str] = []
-
-        def hide(marker: re.Match[str]) -> str:
-            found.append(marker[0])
-            return f"{stand_in}{len(found) - 1}{stand_in}"
-
-        hidden = [m | {"content": self._markers.sub(hide, m["content"])} for m in messages]
-        chat = self._tokenizer.apply_chat_template(
-            hidden, tokenize=False, add_generation_prompt=True, enable_thinking=False
-        )
-        tokens: list[int] = []
-        for place, piece in enumerate(chat.split(stand_in)):
-            is_marker = place % 2 == 1
-            tokens += self._tokenizer.encode(
-                found[int(piece)] if is_marker else piece,
-                add_special_tokens=False,
-                split_special_tokens=is_marker,
-                verbose=False,
-            )
-        return tokens
 
     @cached_property
     def _grammar_tokenizer(self) -> Any:

@@ -52,7 +52,7 @@ def load(name: str, device: str | None, dtype: str | None) -> tuple[Any, Any]:
         raise SetupError(
             f"Cannot load local:{name}. Check that it is a Hugging Face name or a folder, and "
             f"that the hub can be reached. {describe(error)}"
-        ) from error
+        ) from None  # The error may quote the hub's token.
     if not tokenizer.chat_template:
         raise SetupError(f"local:{name} has no chat template. Use an instruction-tuned model.")
     model.get_output_embeddings().register_forward_hook(_sharpen_logits)

@@ -1,0 +1,62 @@
+"""Turns messages into tokens with the model's chat template, so that their text stays text."""
+
+import re
+from datetime import datetime
+from typing import Any
+
+from langgraph_jury.records import fingerprint
+
+_TODAY = datetime(2024, 7, 26)
+"""Some templates write the date. The real one would give one cache key a new prompt each day."""
+
+_TURN_MARKER = re.compile(r"<[|｜].*>|<.*[|｜]>")
+
+
+class ChatTemplate:
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        added = tokenizer.added_tokens_decoder.values()
+        self._special = {token.content for token in added if token.special}
+        # Not every marker is flagged as special, and other added tokens are ordinary text.
+        source = str(tokenizer.chat_template)
+        markers = self._special | {
+            text
+            for token in added
+            if (text := token.content)[:1] in "<["
+            and len(text) > 1
+            and (text in source or _TURN_MARKER.fullmatch(text))
+        }
+        longest_first = sorted(markers, key=len, reverse=True)
+        self._markers = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
+
+    def tokens_of(self, messages: list[dict[str, Any]], reasoning: bool = False) -> list[int]:
+        """The template's markers become their tokens. The same letters in a message do not."""
+        placeholder = fingerprint(messages)
+        found: list[str] = []
+
+        def hide(marker: re.Match[str]) -> str:
+            found.append(marker[0])
+            return f"{placeholder}{len(found) - 1}{placeholder}"
+
+        chat = self._tokenizer.apply_chat_template(
+            [m | {"content": self._markers.sub(hide, m["content"])} for m in messages],
+            tokenize=False,
+            add_generation_prompt=True,
+            enable_thinking=reasoning,
+            strftime_now=_TODAY.strftime,
+        )
+        tokens: list[int] = []
+        for place, piece in enumerate(chat.split(placeholder)):
+            tokens += self._as_text(found[int(piece)]) if place % 2 else self._encode(piece)
+        return tokens
+
+    def _as_text(self, marker: str) -> list[int]:
+        # The tokenizer splits only special tokens on request. Others must reach it in two parts.
+        parts = [marker] if marker in self._special else [marker[0], marker[1:]]
+        return [token for part in parts for token in self._encode(part, split_special_tokens=True)]
+
+    def _encode(self, text: str, split_special_tokens: bool = False) -> list[int]:
+        tokens: list[int] = self._tokenizer.encode(
+            text, add_special_tokens=False, split_special_tokens=split_special_tokens, verbose=False
+        )
+        return tokens

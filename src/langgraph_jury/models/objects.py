@@ -1,0 +1,73 @@
+"""Looks inside a LangChain model object, and makes copies that follow our retry policy."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from langchain_core.runnables import RunnableSerializable
+from langchain_core.runnables.base import RunnableBindingBase
+
+
+def unwrapped(model: Any) -> Any:
+    """The model inside `bind`, `with_config` and `with_retry`."""
+    return unwrapped(model.bound) if isinstance(model, RunnableBindingBase) else model
+
+
+def rewrapped(model: Any, inner: Any) -> Any:
+    """`inner`, in the wrappers that `model` has."""
+    if isinstance(model, RunnableBindingBase):
+        return model.model_copy(update={"bound": rewrapped(model.bound, inner)})
+    return inner
+
+
+def bound_options(model: Any) -> dict[str, Any]:
+    """What was given to `bind`."""
+    if isinstance(model, RunnableBindingBase):
+        return bound_options(model.bound) | dict(model.kwargs)
+    return {}
+
+
+def parts_of(model: Any) -> Iterator[Any]:
+    """`model`, and all that it is composed of, such as its fallbacks."""
+    if isinstance(model, RunnableSerializable):
+        yield model
+        for field in vars(model).values():
+            for part in field if isinstance(field, list | tuple) else [field]:
+                yield from parts_of(part)
+
+
+def class_names(model: Any) -> set[str]:
+    """Classes are told by name, so that no client library is imported only to be ruled out."""
+    return {kind.__name__ for kind in type(model).__mro__}
+
+
+def provider_of(model: Any) -> str:
+    """The provider is in the name of the package, such as `langchain_openai`."""
+    packages = (kind.__module__.partition(".")[0] for kind in type(model).__mro__)
+    return next(p.removeprefix("langchain_") for p in packages if p.startswith("langchain_"))
+
+
+def retry_settings(model: Any, timeout: float) -> dict[str, Any]:
+    """A timeout, and none of the client's own retries, which would multiply ours.
+
+    Only for fields that the client has and the user has not set.
+    """
+    wanted = {"max_retries": 0, "timeout": timeout}
+    return {
+        name: wanted[known]
+        for name, field in getattr(type(model), "model_fields", {}).items()
+        for known in wanted.keys() & {name, field.alias}
+        if name not in model.model_fields_set or getattr(model, name) is None
+    }
+
+
+def with_retry_settings(model: Any, timeout: float) -> Any:
+    """A copy of a provider's model with `retry_settings`. A user's own class is left alone."""
+    changes = retry_settings(model, timeout)
+    if not changes or not type(model).__module__.startswith("langchain_"):
+        return model
+    sdk: Any = getattr(model, "root_client", None)
+    if "max_retries" in changes and hasattr(sdk, "chat") and model.client is sdk.chat.completions:
+        # OpenAI's client is made with the model, and does not read the field again.
+        sdk = sdk.with_options(max_retries=0)
+        changes |= {"root_client": sdk, "client": sdk.chat.completions}
+    return model.model_copy(update=changes)
