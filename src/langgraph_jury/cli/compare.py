@@ -122,5 +122,5 @@ def compare(
         with compare_run.completed(folder, loaded, asked, graph, plan, flags, subset):
             summary = reporting.summary_of(folder)
         with print_results():
-            status = reporting.show(summary, folder)
+            status = reporting.show(summary)
     raise Quit(status if gate else compare_run.status_of(summary))

@@ -1,73 +1,162 @@
-"""The `report` command."""
+"""The `report` command, and the options that `compare` shares with it."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-import typer
+from typer import Argument, Option
+from typer import Exit as Quit
 
 from langgraph_jury.cli.console import Exit, note, out, print_json
 
+_LABELS_USED = "labels_used.txt"
+"""In the run folder: the names of the label files in its page."""
+
+_PANEL = "Report"
+
+GateRule = Annotated[
+    str | None,
+    Option(
+        "--gate",
+        metavar="RULE",
+        help="For CI: exit with 1 unless B passes. better and not-worse need B shown to be so; "
+        "no-regression fails when B is shown to be worse.",
+        rich_help_panel=_PANEL,
+    ),
+]
+Tolerance = Annotated[
+    float,
+    Option(
+        metavar="SHARE",
+        help="How far below 0.5 B's win rate may be, for not-worse.",
+        rich_help_panel=_PANEL,
+    ),
+]
+MaxFailed = Annotated[
+    float,
+    Option(
+        metavar="SHARE",
+        help="No gate passes if more is unanswered, failed or judged only in part.",
+        rich_help_panel=_PANEL,
+    ),
+]
+Against = Annotated[
+    Path | None,
+    Option(
+        metavar="RUN",
+        help="List the questions whose outcome has changed since this earlier run.",
+        rich_help_panel=_PANEL,
+    ),
+]
+Markdown = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE", help="Write a short summary for a pull request.", rich_help_panel=_PANEL
+    ),
+]
+AsJson = Annotated[
+    bool, Option("--json", metavar="", help="Print one line of JSON.", rich_help_panel=_PANEL)
+]
+
+
+@dataclass(frozen=True)
+class ReportFlags:
+    gate: str | None
+    tolerance: float
+    max_failed: float
+    against: Path | None
+    markdown: Path | None
+    as_json: bool
+
+    def check(self) -> None:
+        """Refuse a mistake now, so that it is not found only after a paid run."""
+        from langgraph_jury.stats.gate import Gate
+        from langgraph_jury.store.header import read_header
+
+        if self.gate is not None:
+            Gate(self.gate, self.tolerance, self.max_failed)
+        if self.against is not None:
+            read_header(self.against.expanduser())
+
+    def summary_of(self, run: Path, **options: Any) -> dict[str, Any]:
+        """Summarize the run and write its page. `options` are further ones of `summarize`."""
+        from langgraph_jury.report.summarize import summarize
+        from langgraph_jury.store.header import REPORT_FILE
+
+        summary = summarize(
+            run,
+            gate=self.gate,
+            tolerance=self.tolerance,
+            max_failed=self.max_failed,
+            against=self.against,
+            page=run / REPORT_FILE,
+            **options,
+        )
+        _remember_labels(run.expanduser() / _LABELS_USED, options.get("labels"))
+        return summary
+
+    def show(self, summary: dict[str, Any]) -> Exit:
+        from langgraph_jury.report.grades import long_grade_summary
+        from langgraph_jury.report.markdown import markdown_summary
+        from langgraph_jury.report.terminal import long_summary
+        from langgraph_jury.store.atomic import replace_file
+
+        if self.as_json:
+            print_json(summary)
+        else:
+            out.print((long_grade_summary if "mean_score" in summary else long_summary)(summary))
+        for warning in summary["warnings"]:
+            note(f"Warning: {warning}")
+        note(f"Wrote {summary['page']}")
+        if self.markdown:
+            replace_file(self.markdown.expanduser(), markdown_summary(summary).encode())
+        passed = not summary["gate"] or summary["gate"]["passed"]
+        return Exit.DONE if passed else Exit.GATE_NOT_PASSED
+
 
 def report(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="The folder that `judge` wrote.")],
+    run: Annotated[Path, Argument(metavar="RUN", help="A run folder.")],
     labels: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="People's labels, such as a `review` sheet. Repeatable."),
+        Option(metavar="FILE", help="People's labels, from the page or `review`. Repeatable."),
     ] = None,
     baseline: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="The system that counts as A, the baseline."),
+        str | None, Option(metavar="NAME", help="The system that counts as A, the baseline.")
     ] = None,
-    gate: Annotated[
-        str | None,
-        typer.Option(
-            metavar="RULE",
-            help="For CI: exit with 1 unless B passes. better and not-worse need B shown to be so; "
-            "no-regression fails when B is shown to be worse.",
+    gate: GateRule = None,
+    min_score: Annotated[
+        float | None,
+        Option(
+            metavar="S",
+            help="For a run of `grade`: exit with 1 unless the mean score is shown to be above S.",
+            rich_help_panel=_PANEL,
         ),
     ] = None,
-    tolerance: Annotated[
-        float,
-        typer.Option(metavar="SHARE", help="How far below 0.5 B's win rate may be, for not-worse."),
-    ] = 0.05,
-    max_failed: Annotated[
-        float,
-        typer.Option(
-            metavar="SHARE",
-            help="No gate passes if more is unanswered, failed or judged only in part.",
-        ),
-    ] = 0.02,
+    tolerance: Tolerance = 0.05,
+    max_failed: MaxFailed = 0.02,
+    against: Against = None,
+    markdown: Markdown = None,
     encoding: Annotated[
-        str, typer.Option(metavar="NAME", help="The encoding of the label files.")
+        str, Option(metavar="NAME", help="The encoding of the label files.")
     ] = "utf-8",
-    seed: Annotated[int, typer.Option(metavar="N", help="Seeds the intervals' resampling.")] = 0,
-    as_json: Annotated[
-        bool, typer.Option("--json", metavar="", help="Print one line of JSON.")
-    ] = False,
+    seed: Annotated[int, Option(metavar="N", help="Seeds the intervals' resampling.")] = 0,
+    as_json: AsJson = False,
 ) -> None:
     """Say whether B is better and how sure that is, and write report.html."""
-    from langgraph_jury.report.summarize import summarize
-    from langgraph_jury.report.terminal import long_summary
-    from langgraph_jury.store.header import REPORT_FILE
+    flags = ReportFlags(gate, tolerance, max_failed, against, markdown, as_json)
+    options = {"baseline": baseline, "min_score": min_score, "encoding": encoding, "seed": seed}
+    raise Quit(flags.show(flags.summary_of(run, labels=labels or None, **options)))
 
-    page = run / REPORT_FILE
-    summary = summarize(
-        run,
-        labels=labels or None,
-        baseline=baseline,
-        gate=gate,
-        tolerance=tolerance,
-        max_failed=max_failed,
-        page=page,
-        encoding=encoding,
-        seed=seed,
-    )
-    if as_json:
-        print_json(summary)
-    else:
-        out.print(long_summary(summary))
-    for warning in summary["warnings"]:
-        note(f"Warning: {warning}")
-    note(f"Wrote {page}")
-    if summary["gate"] and not summary["gate"]["passed"]:
-        raise typer.Exit(Exit.GATE_NOT_PASSED)
+
+def _remember_labels(record: Path, labels: list[Path] | None) -> None:
+    """A report without the labels that the last one had would otherwise drop them in silence."""
+    from langgraph_jury.store.atomic import replace_file
+
+    if labels:
+        replace_file(record, ", ".join(file.name for file in labels).encode(errors="replace"))
+    elif record.exists():
+        note(
+            f"Warning: the last report used labels ({record.read_text('utf-8', 'replace')}), and "
+            "this one has none. To use them, give --labels FILE to `report` again."
+        )
+        record.unlink()

@@ -1,7 +1,8 @@
 """What the `report` command does, from Python."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,17 @@ from langgraph_jury.labelling.draws import read_draws
 from langgraph_jury.labelling.returned_labels import Labels, checked_by_people
 from langgraph_jury.records import Row
 from langgraph_jury.records.coverage import coverage_of
+from langgraph_jury.records.kinds import GRADES, KINDS, PAIRS, Kind
+from langgraph_jury.report import by_system
+from langgraph_jury.report.against import changes_since
+from langgraph_jury.report.excerpts import worst_pairs
 from langgraph_jury.stats.gate import Gate
+from langgraph_jury.stats.grades import grade_summary, min_score_gate
 from langgraph_jury.stats.labels import Checked
 from langgraph_jury.stats.summary import RunFacts, Summary, full_summary
 from langgraph_jury.stats.systems import Systems
 from langgraph_jury.store.atomic import replace_file
-from langgraph_jury.store.header import REPORT_FILE, StoredRun, checked_row, read_run
+from langgraph_jury.store.header import REPORT_FILE, StoredRun, checked_row, reading
 
 Source = FilePath | Iterable[Mapping[str, Any]]
 
@@ -28,6 +34,8 @@ def summarize(
     labels: Labels | None = None,
     baseline: str | None = None,
     gate: str | None = None,
+    min_score: float | None = None,
+    against: FilePath | None = None,
     tolerance: float = 0.05,
     max_failed: float = 0.02,
     page: FilePath | None = None,
@@ -36,11 +44,15 @@ def summarize(
 ) -> Summary:
     """Say whether B is better and how sure that is, as `report --json` does.
 
+    Of graded responses it gives `mean_score`, `interval` and `pass_rate`.
+
     Args:
         source: A run folder, or rows that each hold a pair's fields and its verdict's.
         labels: People's labels: a file, several files, or a dict from id to label.
         baseline: The name of the system that counts as A, where the rows do not settle it.
         gate: "better", "not-worse" or "no-regression". The answer is under `["gate"]["passed"]`.
+        min_score: The gate for graded responses: the mean score must be shown to lie above it.
+        against: An earlier run's folder, to list the questions whose outcome has changed.
         tolerance: How far below one half "not-worse" lets B's win rate lie.
         max_failed: The share of the run that may be unanswered, failed or judged only in part.
         page: Where to write the HTML page: a file, or a folder for `report.html`.
@@ -49,34 +61,98 @@ def summarize(
     """
     require_count("seed", seed, least=0)
     rule = None if gate is None else Gate(gate, tolerance, max_failed)
-    run, rows = _read(source)
-    settings = run.header.settings if run else {}
-    checked = Checked()
-    if labels is not None:
-        checked = checked_by_people(rows, labels, read_draws(run.folder) if run else [], encoding)
-
-    facts = RunFacts(
-        finished=run is None or run.finished,
-        coverage=run.header.coverage if run else coverage_of(source),
-        baseline=run.header.baseline if run else None,
-        judge_model=str(settings.get("model") or ""),
-        usage=run.header.usage if run else None,
-    )
-    if baseline is not None:
-        _require_system(baseline, rows, facts)
-        facts = replace(facts, baseline=baseline)
-    summary = full_summary(rows, checked, facts, seed)
-    summary["gate"] = rule.check(summary) if rule else None
-    if page is not None:
-        from langgraph_jury.report.page import render_page
-
-        path = Path(page).expanduser()
-        html = render_page(summary, rows, checked.labels, settings)
-        replace_file(path / REPORT_FILE if path.is_dir() else path, html.encode())
+    with _opened(source) as (kind, run, rows):
+        settings = run.header.settings if run else {}
+        facts = RunFacts(
+            finished=run is None or run.finished,
+            coverage=run.header.coverage if run else coverage_of(source),
+            baseline=run.header.baseline if run else None,
+            judge_model=str(settings.get("model") or ""),
+            usage=run.header.usage if run else None,
+        )
+        checked = Checked()
+        if kind is GRADES:
+            _refuse_for_grades(gate=gate, labels=labels, baseline=baseline, against=against)
+            summary = grade_summary(rows, facts.coverage, finished=facts.finished, seed=seed)
+            if min_score is not None:
+                summary["gate"] = min_score_gate(summary, min_score, max_failed)
+        else:
+            if min_score is not None:
+                raise InputError("--min-score is for a run of `grade`. For pairs, use --gate.")
+            if labels is not None:
+                draws = read_draws(run.folder) if run else []
+                checked = checked_by_people(rows, labels, draws, encoding)
+            if baseline is not None:
+                _require_system(baseline, rows, facts)
+                facts = replace(facts, baseline=baseline)
+            summary = full_summary(rows, checked, facts, seed)
+            summary["gate"] = rule.check(summary) if rule else None
+            summary |= _details(summary, run, rows, checked, against)
+        summary["run"] = _about(run)
+        summary["page"] = _page_path(page, run)
+        if page is not None:
+            replace_file(Path(summary["page"]), _page(kind, summary, rows, checked, run).encode())
     return summary
 
 
-def _require_system(name: str, rows: list[Row], facts: RunFacts) -> None:
+def _details(
+    summary: Summary,
+    run: StoredRun | None,
+    rows: Sequence[Row],
+    checked: Checked,
+    against: FilePath | None,
+) -> Summary:
+    """What explains the decision: the worst pairs, each system's figures, and what has changed."""
+    systems = by_system.by_system(run.folder, summary) if run else []
+    changes = None
+    if against is not None:
+        with reading(Path(against).expanduser()) as earlier:
+            settings = run.header.settings if run else {}
+            changes = changes_since(earlier, rows, summary["baseline"], settings)
+    return {
+        "worst_pairs": worst_pairs(rows, checked.labels, summary["baseline"]),
+        "by_system": systems,
+        "against": changes,
+        "warnings": summary["warnings"] + by_system.errors(systems),
+    }
+
+
+def _about(run: StoredRun | None) -> dict[str, Any] | None:
+    if run is None:
+        return None
+    name, header = run.folder.resolve().name, run.header
+    return {"name": name, "created": header.created, "judge": header.settings.get("model")}
+
+
+def _page_path(page: FilePath | None, run: StoredRun | None) -> str | None:
+    """Where the page is to be written, or else where the run has one."""
+    if page is not None:
+        path = Path(page).expanduser()
+        return str(path / REPORT_FILE if path.is_dir() else path)
+    return str(run.folder / REPORT_FILE) if run and (run.folder / REPORT_FILE).exists() else None
+
+
+def _page(
+    kind: Kind, summary: Summary, rows: Sequence[Row], checked: Checked, run: StoredRun | None
+) -> str:
+    from langgraph_jury.report.grades import render_grades_page
+    from langgraph_jury.report.page import render_page
+
+    settings = run.header.settings if run else {}
+    if kind is GRADES:
+        return render_grades_page(summary, rows, settings)
+    return render_page(summary, rows, checked.labels, settings)
+
+
+def _refuse_for_grades(**options: object) -> None:
+    if given := [f"--{name}" for name, value in options.items() if value is not None]:
+        raise InputError(
+            f"{given[0]} is for judged pairs, and these are graded responses. Leave it out. "
+            "Their gate is --min-score."
+        )
+
+
+def _require_system(name: str, rows: Sequence[Row], facts: RunFacts) -> None:
     if not rows:
         return  # There are no names to check against, and no gate can pass.
     if not (names := Systems.of(rows, facts.baseline).names):
@@ -87,10 +163,15 @@ def _require_system(name: str, rows: list[Row], facts: RunFacts) -> None:
     require_choice("baseline", name, sorted(names))
 
 
-def _read(source: Source) -> tuple[StoredRun | None, list[Row]]:
+@contextmanager
+def _opened(source: Source) -> Iterator[tuple[Kind, StoredRun | None, Sequence[Row]]]:
     if isinstance(source, str | os.PathLike):
-        run = read_run(Path(source).expanduser())
-        return run, run.rows
+        with reading(Path(source).expanduser(), kind=None) as run:
+            yield KINDS[run.header.kind], run, run.rows
+        return
     if isinstance(source, Mapping) or not isinstance(source, Iterable):
         raise InputError("Give a run folder, or a list of rows such as [{**pair, **verdict}].")
-    return None, [checked_row(row, f"Row {number}") for number, row in enumerate(source, 1)]
+    rows = list(source)
+    first = rows[0] if rows and isinstance(rows[0], Mapping) else {}
+    kind = GRADES if "passed" in first and "winner" not in first else PAIRS
+    yield kind, None, [checked_row(row, f"Row {n}", kind) for n, row in enumerate(rows, 1)]

@@ -15,6 +15,8 @@ MIN_ROWS_EACH_WAY = 5
 
 def length_gap(row: Row) -> int:
     """How many characters longer B's judged text is than A's."""
+    if "length_gap" in row:  # Noted before the texts were dropped to save memory.
+        return int(row["length_gap"])
     return len(judged_text(row["response_b"])) - len(judged_text(row["response_a"]))
 
 

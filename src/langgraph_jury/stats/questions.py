@@ -3,11 +3,11 @@
 import json
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
-from langgraph_jury.records import Message, Row
+from langgraph_jury.records import Message, Row, fingerprint
 from langgraph_jury.records.messages import as_messages, steps_of
 from langgraph_jury.stats.resampling import Numbers
 
@@ -25,13 +25,15 @@ def question_key(question: str | list[Message]) -> str:
     return "\n".join(f"{step.kind} {text}" for step in steps if (text := squeezed(step.text)))
 
 
-def question_numbers(rows: Sequence[Row]) -> Numbers:
+def question_numbers(rows: Iterable[Row]) -> Numbers:
     """Number the rows' questions from 0, the same way in any order of rows."""
-    written = [json.dumps(row["question"], sort_keys=True) for row in rows]
-    questions = {text: row["question"] for text, row in zip(written, rows, strict=True)}
+    written: dict[str, int] = {}
+    seen = [
+        written.setdefault(json.dumps(r["question"], sort_keys=True), len(written)) for r in rows
+    ]
     by_key: dict[str, int] = {}
-    numbers = {
-        text: by_key.setdefault(question_key(questions[text]), len(by_key))
-        for text in sorted(questions)
-    }
-    return np.array([numbers[text] for text in written], dtype=np.intp)
+    numbers = np.empty(len(written), dtype=np.intp)
+    for text in sorted(written):
+        key = fingerprint(question_key(json.loads(text)))
+        numbers[written[text]] = by_key.setdefault(key, len(by_key))
+    return numbers[np.array(seen, dtype=np.intp)]

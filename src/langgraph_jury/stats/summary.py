@@ -27,7 +27,10 @@ Summary = dict[str, Any]
 
 _RATE = ("win_rate_b", "interval", "decision")
 _CURVE_STEPS = 20
-_KEPT = ("id", "model_a", "model_b", "label", "winner", "status", "margin", "consistent")
+_KEPT = (
+    *("id", "model_a", "model_b", "category", "turn", "label"),
+    *("winner", "status", "margin", "consistent", "confidence"),
+)
 
 
 @dataclass(frozen=True)
@@ -45,11 +48,13 @@ class RunFacts:
 def full_summary(rows: Sequence[Row], checked: Checked, run: RunFacts, seed: int = 0) -> Summary:
     """The overview, the breakdowns, and the judge measured against any labels."""
     questions = question_numbers(rows)
-    summary = overview(list(map(without_texts, rows)), questions, checked, run, seed)
-    usage = sum((Usage(**row["usage"]) for row in rows), Usage())
-    summary["usage"] = (
-        run.usage if run.usage and run.usage.calls > usage.calls else usage
-    ).model_dump()
+    whole_rows, rows, usage = rows, [], Usage()
+    for row, question in zip(whole_rows, questions, strict=True):
+        # Padded, so that a subset of these rows numbers its questions in the same order.
+        rows.append(without_texts(row) | {"question": f"{question:012}"})
+        usage += Usage(**row["usage"])
+    summary = overview(rows, questions, checked, run, seed)
+    summary["usage"] = max(usage, run.usage or usage, key=lambda used: used.calls).model_dump()
     summary |= {"length_controlled": None, "by_category": [], "by_turn": [], "by_criterion": []}
     summary["rare_criteria"] = 0
     if summary["ranking"] is None:
@@ -60,7 +65,7 @@ def full_summary(rows: Sequence[Row], checked: Checked, run: RunFacts, seed: int
         summary["by_category"] = by_field("category", rows, scores, questions, seed)
         summary["by_turn"] = by_field("turn", rows, scores, questions, seed)
         summary["by_criterion"], summary["rare_criteria"] = by_criterion(
-            rows, systems, questions, seed
+            whole_rows, systems, questions, seed
         )
         if len({row["category"] for row in rows}) > MAX_GROUPS:
             summary["warnings"].append(f"Only the {MAX_GROUPS} largest categories are listed.")
@@ -75,13 +80,16 @@ def full_summary(rows: Sequence[Row], checked: Checked, run: RunFacts, seed: int
 
 
 def without_texts(row: Row) -> Row:
-    """What `overview` needs of a row: little enough to keep for every pair of a large run."""
+    """What the figures need of a row: little enough to keep for every pair of a large run."""
     a, b = row.get("response_a", ""), row.get("response_b", "")
+    label_model = (row.get("metadata") or {}).get("label_model")
     return {name: row.get(name) for name in _KEPT} | {
         "question": fingerprint(question_key(row["question"])),
         "response_a": "a",
         "response_b": "a" if same_response(a, b) else "b",
         "thinking": holds_thinking(a) or holds_thinking(b),
+        "length_gap": length_gap({"response_a": a, "response_b": b}),
+        "metadata": {"label_model": label_model} if label_model else None,
     }
 
 

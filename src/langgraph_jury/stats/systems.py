@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from langgraph_jury.files.columns import words
+from langgraph_jury.files.shapes import words
 from langgraph_jury.records import Row
 from langgraph_jury.stats.resampling import Floats
 from langgraph_jury.stats.win_rate import scores_of
