@@ -12,6 +12,7 @@ import typer
 from langgraph_jury.cli.bench import bench
 from langgraph_jury.cli.compare import compare
 from langgraph_jury.cli.console import Exit, err, note
+from langgraph_jury.cli.export import export
 from langgraph_jury.cli.grade import grade
 from langgraph_jury.cli.judge import judge
 from langgraph_jury.cli.report import report
@@ -33,6 +34,7 @@ app.command()(judge)
 app.command()(grade)
 app.command()(report)
 app.command()(review)
+app.command()(export)
 app.command()(bench)
 app.command()(write)
 app.command()(solve)

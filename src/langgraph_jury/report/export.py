@@ -1,0 +1,184 @@
+"""Writes a run's decided pairs as preference data: `prompt`, `chosen` and `rejected`."""
+
+import hashlib
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from langgraph_jury.errors import InputError
+from langgraph_jury.labelling.draws import read_draws
+from langgraph_jury.labelling.returned_labels import Labels, checked_by_people
+from langgraph_jury.records import Message, Row, as_messages
+from langgraph_jury.records.json_data import json_text
+from langgraph_jury.records.messages import same_response
+from langgraph_jury.records.pairs import context_texts
+from langgraph_jury.stats.agreement import label_models, majority, votes
+from langgraph_jury.stats.length import length_gap
+from langgraph_jury.store.atomic import write_whole
+from langgraph_jury.store.header import reading
+
+EXPORTS_FILE = "exports.sha256"
+"""In the run folder: the hash of each file exported from it, which may therefore be replaced."""
+
+_NEARLY_ALWAYS, _ENOUGH_PAIRS = 0.9, 10
+
+
+@dataclass
+class Exported:
+    written: int = 0
+    by_people: int = 0
+    left_out: Counter[str] = field(default_factory=Counter)
+    chosen_is: Counter[str] = field(default_factory=Counter)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Preference:
+    row: Row
+    chosen: str
+    margin: float
+    by_people: bool
+
+
+def export(
+    run: Path, out: Path, *, labels: Labels | None, min_margin: float, encoding: str
+) -> Exported:
+    if not 0 <= min_margin <= 1:
+        raise InputError(f"--min-margin is {min_margin}. Give a number from 0 to 1.")
+    if out.suffix.lower() != ".jsonl":
+        raise InputError(f"The export is JSON Lines, so end {out.name} in .jsonl.")
+    result = Exported()
+    with reading(run) as stored:
+        if not stored.finished:
+            result.warnings.append("The run is unfinished, so some pairs are missing.")
+        given: Mapping[str, str] = {}
+        if labels:
+            checked = checked_by_people(stored.rows, labels, read_draws(run), encoding)
+            given = checked.labels
+            result.warnings += [each for each in checked.warnings if "--random" not in each]
+
+        def preferences() -> Iterator[_Preference | str]:
+            return (_preference(row, given.get(row["id"]), min_margin) for row in stored.rows)
+
+        # A trainer needs one shape for the whole file, so a first pass chooses it.
+        as_text = True
+        for each in preferences():
+            _count(each, result)
+            as_text &= isinstance(each, str) or _is_plain_text(each.row)
+        lines = (_line(each, as_text) for each in preferences() if isinstance(each, _Preference))
+        _write(out, lines, run / EXPORTS_FILE)
+
+    longer, differing = result.chosen_is["longer"], result.chosen_is.total()
+    if differing >= _ENOUGH_PAIRS and longer >= _NEARLY_ALWAYS * differing:
+        result.warnings.append(
+            f"The chosen response is the longer one in {longer:,} of {differing:,} pairs. A model "
+            "trained on them may only learn to write more."
+        )
+    return result
+
+
+def _preference(row: Row, label: str | None, min_margin: float) -> _Preference | str:
+    """The preference in a row, or the reason why it is left out."""
+    if label is None and votes(row) and not label_models([row]):
+        label = majority(votes(row))
+    if label is None and row["status"] != "ok":
+        return str(row["status"])
+    winner = label or row["winner"]
+    if winner == "tie" or same_response(row["response_a"], row["response_b"]):
+        return "ties"
+    # A chair may overrule the tally, whose margin then points at the other side.
+    margin = 1.0 if label else max(0.0, (row["margin"] or 0) * (1 if winner == "a" else -1))
+    if margin < min_margin:
+        return "under --min-margin"
+    return _Preference(row, winner, margin, by_people=label is not None)
+
+
+def _count(preference: _Preference | str, result: Exported) -> None:
+    if isinstance(preference, str):
+        result.left_out[preference] += 1
+        return
+    result.written += 1
+    result.by_people += preference.by_people
+    if gap := length_gap(preference.row):
+        result.chosen_is["longer" if (gap > 0) == (preference.chosen == "b") else "shorter"] += 1
+
+
+def _is_plain_text(row: Row) -> bool:
+    texts = (row[name] for name in ("question", "response_a", "response_b"))
+    return all(isinstance(text, str) for text in texts) and not row.get("context")
+
+
+def _line(preference: _Preference, as_text: bool) -> bytes:
+    row, chosen = preference.row, preference.chosen
+    rejected = "a" if chosen == "b" else "b"
+    line = {
+        "prompt": row["question"],
+        "chosen": row[f"response_{chosen}"],
+        "rejected": row[f"response_{rejected}"],
+    }
+    if not as_text:
+        line["prompt"] = as_messages(row["question"], "user")
+        if context := "\n\n".join(context_texts(row.get("context"))):
+            line["prompt"] = [{"role": "system", "content": context}, *line["prompt"]]
+        line = {name: list(map(_openai_message, as_messages(each))) for name, each in line.items()}
+    line |= {
+        "margin": preference.margin,
+        "decided_by": "people" if preference.by_people else "judge",
+        "id": row["id"],
+        "category": row["category"],
+        "chosen_model": row[f"model_{chosen}"],
+        "rejected_model": row[f"model_{rejected}"],
+        "metadata": row.get("metadata"),
+    }
+    # Half of a surrogate pair is not UTF-8, and trainers' readers refuse it even when escaped.
+    return json.dumps(line, ensure_ascii=False).encode(errors="replace") + b"\n"
+
+
+def _openai_message(message: Message) -> dict[str, Any]:
+    """Arguments are JSON text, so that tools with different arguments fit one column type."""
+    shown = {key: value for key, value in message.items() if key != "status"}
+    if "tool_calls" in message:
+        shown["tool_calls"] = [
+            {
+                "id": call["id"],
+                "type": "function",
+                "function": {"name": call["name"], "arguments": json_text(call["args"])},
+            }
+            for call in message["tool_calls"]
+        ]
+    return shown
+
+
+def _write(out: Path, lines: Iterable[bytes], record: Path) -> None:
+    def recorded() -> Iterator[bytes]:
+        digest = hashlib.sha256()
+        for line in lines:
+            digest.update(line)
+            yield line
+        with record.open("a") as hashes:
+            hashes.write(digest.hexdigest() + "\n")
+
+    try:
+        if out.exists() and not _is_recorded(out, record):
+            raise InputError(
+                f"{out} exists, and is not as an export of this run left it. Give --out another "
+                "name, or delete it."
+            )
+        out.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(out, recorded(), f"{os.getpid()}.tmp")
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {error.filename or out}: {error.strerror}. Check the path, its "
+            "permissions and the free space."
+        ) from None
+
+
+def _is_recorded(file: Path, record: Path) -> bool:
+    if not (file.is_file() and record.exists()):
+        return False
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest() in record.read_text().split()
