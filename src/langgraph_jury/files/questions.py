@@ -17,6 +17,7 @@ from langgraph_jury.files.shapes import QUESTION_WORDS, key
 from langgraph_jury.files.table import Table, is_blank
 from langgraph_jury.files.tables import FilePath, open_text, read_table
 from langgraph_jury.records import fingerprint
+from langgraph_jury.records.grades import Response
 from langgraph_jury.records.json_data import plain_json
 from langgraph_jury.records.message_formats import is_message
 from langgraph_jury.records.messages import Message
@@ -36,7 +37,7 @@ class Question(BaseModel):
     metadata: dict[str, Any] = {}
 
 
-Record = TypeVar("Record", bound=Question)
+Record = TypeVar("Record", Question, Response)
 
 
 @dataclass(frozen=True)
