@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING
 from langgraph_jury.cli.console import Exit, err, note, out, print_json
 from langgraph_jury.cli.progress import RunProgress
 from langgraph_jury.cli.stopping import stoppable
+from langgraph_jury.files import responses
 from langgraph_jury.files.pairs import load_pairs
 from langgraph_jury.records import Pair, Row
+from langgraph_jury.records.grades import Response
 from langgraph_jury.records.kinds import GRADES
 from langgraph_jury.store.header import REPORT_FILE
 from langgraph_jury.store.spool import Pairs, Spool
@@ -37,9 +39,19 @@ def read_with_notes(
     files: list[str], columns: dict[str, str], encoding: str, *, strict_labels: bool = False
 ) -> list[Pair]:
     loaded = load_pairs(files, columns=columns, encoding=encoding, strict_labels=strict_labels)
-    for message in [*loaded.notes, *(f"Warning: {warning}" for warning in loaded.warnings)]:
-        note(message)
+    note_reading(loaded.notes, loaded.warnings)
     return loaded.pairs
+
+
+def read_responses(files: list[str], columns: dict[str, str], encoding: str) -> Spool:
+    loaded = responses.read_responses(files, columns=columns, encoding=encoding)
+    note_reading(loaded.notes, loaded.warnings)
+    return Spool(loaded.responses, Response)
+
+
+def note_reading(notes: list[str], warnings: list[str]) -> None:
+    for message in [*notes, *(f"Warning: {warning}" for warning in warnings)]:
+        note(message)
 
 
 def read_input(files: list[str], columns: dict[str, str], encoding: str) -> Spool:
