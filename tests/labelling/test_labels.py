@@ -3,7 +3,7 @@ import json
 import pytest
 
 from langgraph_jury.errors import InputError
-from langgraph_jury.labelling.draws import read_draws, write_review_sheet
+from langgraph_jury.labelling.draws import page_lines, read_draws, write_review_sheet
 from langgraph_jury.report.summarize import summarize
 from tests.labelling.sheets import fill, read, save
 from tests.stats.rows import OTHER, row, rows_with, write_run
@@ -222,3 +222,31 @@ CHAT = [{"role": "assistant", "content": "Café\nis open."}]
 def test_the_runs_own_texts_match_however_they_were_saved(tmp_path, text, cell):
     table = save(tmp_path / "labels.csv", [{"id": "p0", "response_b": cell, "label": "b"}])
     assert summarize(rows_with(a=1, response_b=text), labels=table)["wins_b"] == 1
+
+
+def download(path, rows, draws=()):
+    lines = page_lines(rows, draws, finished=True, seed=0).values()
+    return save(path, [line | {"label": TRUTH[line["id"]]} for line in lines])
+
+
+def test_a_download_from_the_page_counts_as_reviews_sheet_does(run, tmp_path):
+    from_page = summarize(ROWS, labels=download(tmp_path / "page.csv", ROWS))
+    from_sheet = summarize(run, labels=labelled(run))
+    assert from_page["correction"]["pairs"] == 50
+    for key in ("correction", "interval", "agreement", "checked", "decisive_labels"):
+        assert from_page[key] == from_sheet[key]
+
+
+def test_the_page_takes_the_latest_sample_of_the_whole_run(run):
+    sheet = labelled(run, random=200, seed=3)
+    lines = page_lines(ROWS, read_draws(run), finished=True, seed=0)
+    assert [line["key"] for line in lines.values()] == [line["key"] for line in read(sheet)]
+    unfinished = page_lines(ROWS[:300], read_draws(run), finished=False, seed=0)
+    assert [line["drawn"] for line in unfinished.values()] == ["doubtful"] * 25
+
+
+def test_a_download_from_before_the_run_grew_corrects_nothing(tmp_path):
+    summary = summarize(ROWS, labels=download(tmp_path / "page.csv", ROWS[:300]))
+    assert (summary["correction"], summary["sample_outdated"]) == (None, True)
+    assert summary["checked"] >= 50
+    assert warned(summary, "download them again")

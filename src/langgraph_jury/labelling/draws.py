@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from pydantic import BaseModel, Field
 from langgraph_jury.errors import InputError, require_count
 from langgraph_jury.files.tables import FilePath
 from langgraph_jury.labelling.sheet import SUFFIXES, row_key, sheet_bytes
-from langgraph_jury.records import fingerprint, validated
+from langgraph_jury.records import Row, fingerprint, validated
 from langgraph_jury.stats.doubt import by_doubt
 from langgraph_jury.store.atomic import replace_file
 from langgraph_jury.store.header import DRAWS_FILE, read_run
@@ -72,11 +73,8 @@ def write_review_sheet(
         )
     keys = [row_key(row) for row in stored.rows]
     rows = dict(zip(keys, stored.rows, strict=True))
-    doubtful = [keys[index] for index in by_doubt(stored.rows)[:top]]
-    # Sort by hash, so that a larger sample includes a smaller one and edits move no other row.
-    drawn = sorted(keys, key=lambda key: fingerprint(["draw", seed, key]))[:random]
-    # Shuffle, to hide which rows are doubtful and to keep a half-filled sheet a random sample.
-    order = sorted({*doubtful, *drawn}, key=lambda key: fingerprint(["order", seed, key]))
+    doubtful, drawn = _choose(stored.rows, keys, top, random, seed)
+    order = _shuffled({*doubtful, *drawn}, seed)
 
     content = sheet_bytes([rows[key] for key in order], out.suffix.lower())
     draw = Draw(
@@ -89,6 +87,53 @@ def write_review_sheet(
     )
     _save(content, out, draw, stored.folder)
     return SheetSize(len(order), len(doubtful), len(drawn))
+
+
+def page_lines(
+    rows: Sequence[Row], draws: Sequence[Draw], *, finished: bool, seed: int
+) -> dict[int, dict[str, str]]:
+    """The rows to label in the report's page, by position, with their cells in its download.
+
+    They are those of the latest sheet that samples the whole run, or else `review`'s default. The
+    download says how each row was chosen, so nothing is recorded in the run folder.
+    """
+    keys = [row_key(row) for row in rows]
+    places = {key: place for place, key in enumerate(keys)}
+    if current := [draw for draw in draws if draw.random and places.keys() == {*draw.drawn_from}]:
+        doubtful, drawn, seed = [*current[-1].doubtful], [*current[-1].random], current[-1].seed
+    else:
+        doubtful, drawn = _choose(rows, keys, DEFAULT_TOP, DEFAULT_RANDOM * finished, seed)
+    how = dict.fromkeys(doubtful, "doubtful")
+    how |= {key: "both" if key in how else "random" for key in drawn}
+    run = run_key(keys)
+    return {
+        places[key]: {
+            "id": rows[places[key]]["id"],
+            "key": key,
+            "drawn": how[key],
+            "drawn_from": run,
+        }
+        for key in _shuffled(how, seed)
+    }
+
+
+def run_key(row_keys: Iterable[str]) -> str:
+    """A hash of all of a run's rows."""
+    return "run-" + fingerprint(sorted(row_keys))[:12]
+
+
+def _choose(
+    rows: Sequence[Row], keys: list[str], top: int, random: int, seed: int
+) -> tuple[list[str], list[str]]:
+    """The keys of the least certain rows, and of the random sample."""
+    # Sort by hash, so that a larger sample includes a smaller one and edits move no other row.
+    drawn = sorted(keys, key=lambda key: fingerprint(["draw", seed, key]))[:random]
+    return [keys[index] for index in by_doubt(rows)[:top]], drawn
+
+
+def _shuffled(keys: Iterable[str], seed: int) -> list[str]:
+    """This hides which rows are doubtful, and keeps a half-filled sheet a random sample."""
+    return sorted(keys, key=lambda key: fingerprint(["order", seed, key]))
 
 
 def read_draws(folder: Path) -> list[Draw]:

@@ -29,6 +29,10 @@ class LabelLine:
     votes: list[str]
     texts: Mapping[str, list[Any]] = field(default_factory=dict)
     """The cells that hold the question and each response, if the file has them."""
+    drawn: str = ""
+    """In a download from the report's page: "random", "doubtful" or "both"."""
+    drawn_from: str = ""
+    """In such a download, the `run_key` of the rows that it was drawn from."""
 
     def shows(self, row: Row) -> bool:
         """Whether the line's texts, if it has any, are this row's."""
@@ -45,6 +49,7 @@ def read_label_file(path: FilePath, encoding: str = "utf-8") -> tuple[list[Label
             f"Its columns are: {', '.join(table.columns) or 'none'}."
         )
     text_columns = _text_columns(table)
+    draw_columns = {name: _column(table, name) for name in ("drawn", "drawn_from")}
     lines = []
     for number, cells in table.rows.items():
         line = LabelLine(
@@ -55,6 +60,7 @@ def read_label_file(path: FilePath, encoding: str = "utf-8") -> tuple[list[Label
                 name: [cells[column] for column in columns if not is_blank(cells.get(column))]
                 for name, columns in text_columns.items()
             },
+            **{name: _text(cells.get(c)).strip().lower() for name, c in draw_columns.items()},
         )
         if line.id.strip() or line.key:
             lines.append(line)

@@ -8,7 +8,7 @@ from typing import Any
 from langgraph_jury.errors import InputError
 from langgraph_jury.files.labels import votes_in
 from langgraph_jury.files.tables import FilePath
-from langgraph_jury.labelling.draws import Draw
+from langgraph_jury.labelling.draws import Draw, run_key
 from langgraph_jury.labelling.label_file import LabelLine, read_label_file
 from langgraph_jury.labelling.sheet import row_key
 from langgraph_jury.records import Row
@@ -20,6 +20,11 @@ Labels = FilePath | Sequence[FilePath] | Mapping[Any, str | list[str] | None]
 MAX_NEW_ROWS = 0.05
 """A random sample is out of date once more than this share of the rows is newer than it."""
 
+_OLD_DOWNLOAD = (
+    "the run has changed since this was downloaded, so its random sample is out of date and "
+    "corrects nothing. Open the new report.html, which keeps your labels, and download them again."
+)
+
 
 def checked_by_people(
     rows: Sequence[Row], labels: Labels, draws: Sequence[Draw], encoding: str = "utf-8"
@@ -30,6 +35,7 @@ def checked_by_people(
     warnings: list[str] = []
     votes: dict[str, list[str]] = defaultdict(list)
     sample: set[str] = set()
+    doubtful = {key for draw in draws for key in draw.doubtful}
     outdated = False
     for name, lines in _sources(labels, encoding, warnings):
         listed = _match(name, lines, by_key, draws, warnings)
@@ -37,7 +43,9 @@ def checked_by_people(
         for key in labelled:
             votes[key] += listed[key]
         drawn: set[str] = set()
-        matching = _matching_draws(draws, set(listed), labelled, set(ids))
+        own = _described_draw(lines, list(ids))
+        doubtful |= own.doubtful.keys() if own else set()
+        matching = _matching_draws([own] if own else draws, set(listed), labelled, set(ids))
         if labelled and all(majority(listed[key]) != by_key[key]["winner"] for key in labelled):
             # These may be corrections that happen to lie in a sample. Only a whole one is fair.
             matching = [draw for draw in matching if draw.random.keys() & ids.keys() <= labelled]
@@ -47,7 +55,8 @@ def checked_by_people(
                 drawn |= draw.random.keys() & ids.keys()
         if fewest := min(new_rows, default=0):
             outdated |= not drawn
-            warnings.append(_newer_rows(name, fewest, len(ids), used=bool(drawn)))
+            newer = _newer_rows(name, fewest, len(ids), used=bool(drawn))
+            warnings.append(f"{name}: {_OLD_DOWNLOAD}" if own else newer)
         if drawn - labelled:
             warnings.append(
                 f"{name}: no label on {len(drawn - labelled):,} of the {len(drawn):,} rows drawn "
@@ -67,7 +76,7 @@ def checked_by_people(
     return Checked(
         labels={ids[key]: majority(cast) for key, cast in votes.items()},
         at_random={ids[key] for key in sample},
-        for_doubt={ids[key] for draw in draws for key in draw.doubtful if key in ids},
+        for_doubt={ids[key] for key in doubtful if key in ids},
         sample_outdated=outdated and not sample and len(votes) < len(ids),
         warnings=warnings,
     )
@@ -134,6 +143,20 @@ def _match(
     if not any(listed.values()):
         warnings.append(f"{name} holds no labels. Write a, b or tie in its 'label' column.")
     return listed
+
+
+def _described_draw(lines: Sequence[LabelLine], keys: list[str]) -> Draw | None:
+    """The draw that a download from the report's page describes. None for any other file."""
+    if not (lines := [line for line in lines if line.drawn_from.startswith("run-")]):
+        return None
+    return Draw(
+        sheet="",
+        sha256="",
+        seed=0,
+        doubtful={line.key: line.id for line in lines if line.drawn in ("doubtful", "both")},
+        random={line.key: line.id for line in lines if line.drawn in ("random", "both")},
+        drawn_from=keys if {line.drawn_from for line in lines} == {run_key(keys)} else [],
+    )
 
 
 def _matching_draws(
