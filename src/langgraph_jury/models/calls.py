@@ -46,6 +46,8 @@ class Request(Generic[T]):
     sample: int = 1
     probabilities: bool = False
     """Ask for one token, with the log-probabilities of the likeliest ones."""
+    head: str | None = None
+    """Names a linear head of the embedded model, whose Yes and No replace the model's own."""
     prefix: str = ""
     """The start of the prompt that other requests share. They are sent together."""
     asker: str | None = None

@@ -90,7 +90,8 @@ class ModelClient:
 
     def _key(self, request: Request[Any]) -> str:
         sampling = [request.max_tokens, request.temperature, request.sample, request.probabilities]
-        return fingerprint([self.backend.identity, request.prompt, request.schema, sampling])
+        settings = [*sampling, request.head] if request.head else sampling
+        return fingerprint([self.backend.identity, request.prompt, request.schema, settings])
 
     def _answer(self, request: Request[T], config: RunnableConfig) -> Answer[T]:
         key = self._key(request)
