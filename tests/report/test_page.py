@@ -49,7 +49,7 @@ def test_the_decision_comes_first_and_the_plots_show_the_figures(open_report):
     reviews = both_orders("Right", (1, 5)) + both_orders("Brief", (5, 1))
     rows = rows_with(b=30, category="code", reviews=reviews, model_a="old", model_b="new")
     page = open_report(rows + rows_with(a=10, start=30, category="prose"))
-    assert page.inner_text("body").startswith("B (new) is better than A (old).")
+    assert page.inner_text("body").startswith("new is better than old (the baseline).")
     assert page.locator("#by-category .figure b").all_inner_texts() == ["100.0%", "0.0%"]
     assert page.locator("#by-criterion .name bdi").all_inner_texts() == ["Brief", "Right"]
     track, point = (

@@ -17,7 +17,7 @@ from langgraph_jury.records.messages import (
     steps_of,
 )
 from langgraph_jury.records.pairs import context_texts
-from langgraph_jury.report import wording
+from langgraph_jury.report import breakdowns, judge_checks, wording
 from langgraph_jury.report.text import printable
 from langgraph_jury.stats.agreement import votes
 from langgraph_jury.stats.doubt import by_doubt
@@ -55,6 +55,8 @@ def render_page(
     html = environment.get_template("page.html").render(
         summary=summary,
         wording=wording,
+        breakdowns=breakdowns,
+        judge_checks=judge_checks,
         settings={name: settings[name] for name in _SETTINGS_SHOWN if settings.get(name)},
         rating_axis=_rating_axis(summary["ranking"] or []),
         agreement_axis=_agreement_axis(summary["checking_curve"]),

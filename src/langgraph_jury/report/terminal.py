@@ -1,6 +1,6 @@
-"""The summary in the terminal."""
+"""The summary in the terminal, in the order of the page."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from rich import box
@@ -10,13 +10,16 @@ from rich.text import Text
 
 from langgraph_jury.records import Row, Usage
 from langgraph_jury.records.coverage import Coverage, coverage_of
-from langgraph_jury.report import wording
-from langgraph_jury.report.text import printable
-from langgraph_jury.report.wording import percent, span
+from langgraph_jury.report import against, breakdowns, by_system, grade_wording, judge_checks
+from langgraph_jury.report.opening import is_graded, opening
+from langgraph_jury.report.text import one_line, printable
+from langgraph_jury.report.wording import percent, side_names, span
 from langgraph_jury.stats.agreement import agreement, label_models, votes
 from langgraph_jury.stats.labels import Checked
 from langgraph_jury.stats.questions import question_numbers
 from langgraph_jury.stats.summary import RunFacts, Summary, overview, without_texts
+
+_MOST_CHANGES = 10
 
 
 def short_summary(
@@ -25,8 +28,9 @@ def short_summary(
     coverage: Coverage | None = None,
     baseline: str | None = None,
     seed: int = 0,
+    extra: Mapping[str, Any] | None = None,
 ) -> RenderableType:
-    """The decision, its figures and any warnings: the few lines that end a run."""
+    """`closing_summary` from one pass over judged pairs. `extra` adds fields to their summary."""
     brief, labelled, usage = [], [], Usage()
     for row in rows:
         brief.append(without_texts(row))
@@ -34,96 +38,163 @@ def short_summary(
         if row["winner"] and votes(row):
             labelled.append({name: row.get(name) for name in ("winner", "label", "metadata")})
     facts = RunFacts(coverage=coverage or coverage_of(rows), baseline=baseline)
-    summary = overview(brief, question_numbers(brief), Checked(), facts, seed)
-    summary["usage"] = usage.model_dump()
-    parts = _opening(summary)
-    if labelled:
-        of = wording.votes_by(sum(len(votes(row)) for row in labelled), label_models(labelled))
-        parts.append(_text(f"The judge agrees with {percent(agreement(labelled))} of {of}."))
-    parts += [_text(f"Warning: {warning}", "yellow") for warning in summary["warnings"]]
-    return Group(*parts)
+    summary = overview(brief, question_numbers(brief), Checked(), facts, seed) | {
+        "usage": usage.model_dump(),
+        "agreement": agreement(labelled),
+        "agreement_on": None,
+        "votes": sum(len(votes(row)) for row in labelled),
+        "label_models": label_models(labelled),
+    }
+    return closing_summary(summary | dict(extra or {}))
+
+
+def closing_summary(summary: Summary) -> RenderableType:
+    """The decision, any ranking and the warnings: the few lines that end a run."""
+    warnings = [line(f"Warning: {warning}", "yellow") for warning in summary["warnings"]]
+    return Group(_spaced([_opening(summary), *_ranking(summary)]), *warnings)
 
 
 def long_summary(summary: Summary) -> RenderableType:
     """All of the summary but its warnings, which belong on standard error."""
-    sections: list[RenderableType] = [Group(*_opening(summary))]
-    estimates = wording.rate_estimates(summary)
+    if is_graded(summary):
+        return _spaced([_opening(summary), *_grades(summary)])
+    parts = (_ranking, _systems, _changes, _win_rates, _judge)
+    return _spaced([_opening(summary), *(each for part in parts for each in part(summary))])
+
+
+def table(
+    header: Sequence[str],
+    lines: Iterable[Sequence[str]],
+    last_is_text: bool = False,
+    all_text: bool = False,
+) -> Table:
+    """The first column is text, and the others are figures."""
+    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for place, name in enumerate(header, 1):
+        figure = place > 1 and not all_text and not (last_is_text and place == len(header))
+        drawn.add_column(
+            line(name), justify="right" if figure else "left", no_wrap=figure, overflow="fold"
+        )
+    for cells in lines:
+        drawn.add_row(*map(line, cells))
+    return drawn
+
+
+def line(text: str, style: str = "") -> Text:
+    """On one line, so that a name cannot pass for a line of the summary."""
+    return Text(printable(text).replace("\n", " "), style)
+
+
+_table, _text = table, line
+
+
+def _spaced(sections: Sequence[RenderableType]) -> Group:
+    return Group(*[part for section in sections for part in (Text(), section)][1:])
+
+
+def _opening(summary: Summary) -> Group:
+    said = opening(summary)
+    parts = [line(said.headline, "bold"), *map(line, said.evidence + said.judge)]
+    if said.gate:
+        parts.append(line(said.gate, "bold green" if summary["gate"]["passed"] else "bold red"))
+    return Group(*parts, *(line(text, "dim") for text in said.run))
+
+
+def _ranking(summary: Summary) -> Iterator[RenderableType]:
+    if not (ranking := summary.get("ranking")):
+        return
+    grouped = ranking[-1]["group"] > 1
+    lines = (
+        [
+            entry["name"] + (f" (group {entry['group']})" if grouped else ""),
+            f"{entry['rating']:.0f}",
+            "{:.0f} to {:.0f}".format(*entry["interval"]),
+            *(f"{entry[count]:,}" for count in ("wins", "ties", "losses", "pairs")),
+        ]
+        for entry in ranking
+    )
+    yield table(["System", "Rating", "95% interval", "Won", "Tied", "Lost", "Pairs"], lines)
+    if rates := [
+        [entry["name"], percent(rate["win_rate_b"]), span(rate["interval"]), f"{rate['pairs']:,}"]
+        for entry in ranking
+        if (rate := entry["against_baseline"])
+    ]:
+        yield table([f"Against {summary['baseline']}", "Win rate", "95% interval", "Pairs"], rates)
+
+
+def _systems(summary: Summary) -> Iterator[RenderableType]:
+    if systems := summary["by_system"]:
+        caption = f"{by_system.CAPTION} {by_system.trade_off(systems)}"
+        yield Group(table(by_system.HEADER, by_system.table(systems)), line(caption.strip()))
+
+
+def _changes(summary: Summary) -> Iterator[RenderableType]:
+    if not (changes := summary["against"]):
+        return
+    parts: list[RenderableType] = [line(against.overview(changes, summary["systems"]))]
+    if changes["changed"]:
+        parts.append(table(against.HEADER, against.table(changes, _MOST_CHANGES), all_text=True))
+    if (more := len(changes["changed"]) - _MOST_CHANGES) > 0:
+        parts.append(line(f"And {more:,} more, which --json lists."))
+    yield Group(*parts)
+
+
+def _win_rates(summary: Summary) -> Iterator[RenderableType]:
+    a, b = side_names(summary)
+    estimates = breakdowns.rate_estimates(summary)
     if len(estimates) > 1:
-        lines = ([e["name"], percent(e["win_rate_b"]), span(e["interval"])] for e in estimates)
-        sections.append(_table(["B's win rate", "", "95% interval"], lines))
-    sections += [_breakdown(*each) for each in wording.breakdowns(summary).items()]
-    if advice := wording.criteria_advice(summary):
-        sections.append(_text(advice))
-    if measures := wording.judge_measures(summary):
-        sections.append(_table(["The judge", "", ""], measures, last_is_text=True))
+        lines = ([e["title"], percent(e["win_rate_b"]), span(e["interval"])] for e in estimates)
+        yield table([f"{b}'s win rate", "", "95% interval"], lines)
+    for field, groups in breakdowns.by_field(summary).items():
+        lines = (
+            [
+                group["title"],
+                "/".join(str(group[count]) for count in ("wins_b", "ties", "wins_a")),
+                percent(group["win_rate_b"]),
+                span(group["interval"]),
+                {"a": a, "b": b, "inconclusive": "?"}[group["decision"]],
+            ]
+            for group in groups
+        )
+        header = [f"{b} by {field}", "Won/tied/lost", "Win rate", "95% interval", "Better"]
+        yield table(header, lines, last_is_text=True)
+    if advice := breakdowns.criteria_advice(summary):
+        yield line(advice)
+
+
+def _judge(summary: Summary) -> Iterator[RenderableType]:
+    if stages := judge_checks.stages(summary):
+        yield table(judge_checks.STAGES_HEADER, stages)
+    if measures := judge_checks.measures(summary):
+        yield table(["The judge", "", ""], measures, last_is_text=True)
     if curve := summary["checking_curve"]:
         lines = (
             [f"{point['checked']:.0%}", percent(point["by_doubt"]), percent(point["at_random"])]
             for point in curve[:11:2]
         )
-        sections.append(
-            _table(["Agreement after checking", "Least certain first", "At random"], lines)
-        )
-    if gate := summary["gate"]:
-        style = "bold green" if gate["passed"] else "bold red"
-        sections.append(_text(wording.gate_line(gate), style))
-    return Group(*[part for section in sections for part in (Text(), section)][1:])
+        yield table(["Agreement after checking", "Least certain first", "At random"], lines)
 
 
-def _opening(summary: Summary) -> list[RenderableType]:
-    parts: list[RenderableType] = [_text(wording.headline(summary), "bold")]
-    parts += map(_text, wording.evidence(summary))
-    if ranking := summary["ranking"]:
-        grouped = ranking[-1]["group"] > 1
+def _grades(summary: Summary) -> Iterator[RenderableType]:
+    for field, groups in grade_wording.breakdowns(summary).items():
         lines = (
             [
-                entry["name"] + (f" (group {entry['group']})" if grouped else ""),
-                f"{entry['rating']:.0f}",
-                "{:.0f} to {:.0f}".format(*entry["interval"]),
-                *(f"{entry[count]:,}" for count in ("wins", "ties", "losses", "pairs")),
+                group["name"],
+                f"{group['responses'] - group['failed']:,}",
+                grade_wording.score(group["mean_score"]),
+                grade_wording.score_span(group["interval"]),
+                percent(group["pass_rate"]),
             ]
-            for entry in ranking
+            for group in groups
         )
-        header = ["System", "Rating", "95% interval", "Won", "Tied", "Lost", "Pairs"]
-        parts += [Text(), _table(header, lines)]
-        rates = [(entry["name"], entry["against_baseline"]) for entry in ranking]
-        if lines_against := [
-            [name, percent(rate["win_rate_b"]), span(rate["interval"]), f"{rate['pairs']:,}"]
-            for name, rate in rates
-            if rate
-        ]:
-            header = [f"Against {summary['baseline']}", "Win rate", "95% interval", "Pairs"]
-            parts += [Text(), _table(header, lines_against)]
-    return parts
-
-
-def _breakdown(title: str, groups: list[dict[str, Any]]) -> Table:
-    lines = (
+        passed = "Met" if field == "criterion" else "Passed"
+        yield table([field.capitalize(), "Graded", "Mean", "95% interval", passed], lines)
+    if worst := [
         [
-            group["name"],
-            "/".join(str(group[count]) for count in ("wins_b", "ties", "wins_a")),
-            f"{group['pairs']:,}",
-            percent(group["win_rate_b"]),
-            span(group["interval"]),
-            {"a": "A", "b": "B", "inconclusive": "?"}[group["decision"]],
+            one_line(row["id"], 40),
+            grade_wording.score(row["score"]),
+            one_line(grade_wording.shortcoming(row["explanation"]), 160),
         ]
-        for group in groups
-    )
-    return _table([title, "B/tie/A", "Pairs", "B's rate", "95% interval", "Better"], lines)
-
-
-def _table(header: list[str], lines: Iterable[Sequence[str]], last_is_text: bool = False) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for place, name in enumerate(header, 1):
-        figure = place > 1 and not (last_is_text and place == len(header))
-        table.add_column(
-            _text(name), justify="right" if figure else "left", no_wrap=figure, overflow="fold"
-        )
-    for line in lines:
-        table.add_row(*map(_text, line))
-    return table
-
-
-def _text(text: str, style: str = "") -> Text:
-    # On one line, so that a name cannot pass for a line of the summary.
-    return Text(printable(text).replace("\n", " "), style)
+        for row in summary["worst"]
+    ]:
+        yield table(["Worst responses", "Score", "Why"], worst, last_is_text=True)

@@ -1,0 +1,86 @@
+"""What a run shows about its own judge: from labels, controls and the two orders of reading."""
+
+from langgraph_jury.report.wording import dollars, percent, span, votes_by
+from langgraph_jury.stats import obstacles
+from langgraph_jury.stats.summary import Summary
+
+STAGES_HEADER = ("Stage", "Pairs decided", "Share", "Calls", "Cost")
+
+
+def fault(summary: Summary) -> str | None:
+    """If the judge is known to be unsound, what follows "the judge" in a sentence that says so."""
+    if contradicted(summary):
+        return "disagrees with most labels"
+    if obstacles.judge_follows_position(summary, 0):
+        return "follows position"
+    return None
+
+
+def contradicted(summary: Summary) -> bool:
+    return obstacles.contradiction(summary) is not None
+
+
+def swayed_by_order(summary: Summary) -> bool:
+    """Whether the two orders disagree on most pairs."""
+    return bool(summary["orders"]["disagree"] > summary["orders"]["pairs"] / 2)
+
+
+def labels_decide(summary: Summary) -> bool:
+    """Whether the result holds however bad the judge is."""
+    return bool(summary["correction"]) or summary["checked"] == summary["pairs"]
+
+
+def findings(summary: Summary) -> list[str]:
+    """The sentences under the headline."""
+    lines = []
+    if summary["agreement"] is not None:
+        of = votes_by(summary["votes"], summary["label_models"])
+        lines.append(
+            f"The judge agrees with {percent(summary['agreement'])} of {of}{_on(summary)}."
+        )
+    elif contradicted(summary):
+        right, labels = (summary["decisive_labels"][key] for key in ("right", "labels"))
+        lines.append(f"The judge agrees with {right:,} of {labels:,} labels that choose a side.")
+    elif summary["checked"]:
+        lines.append("The judge is not checked: these labels are not a fair sample.")
+    else:
+        lines.append("The judge is not checked against labels.")
+    if (bias := summary["position_bias"]) is not None:
+        lines.append(f"Its two orders of reading disagree on {bias:.0%} of pairs.")
+    return lines
+
+
+def measures(summary: Summary) -> list[tuple[str, str, str]]:
+    """The name, value and meaning of each measure of the judge that the run allows."""
+    votes = (
+        f"of {votes_by(summary['votes'], summary['label_models'])}{_on(summary)} match the verdict"
+    )
+    if summary["agreement_interval"]:
+        votes += f" ({span(summary['agreement_interval'])})"
+    shorter = "of votes for the shorter response where the judge chose the longer"
+    own = "agreement where one response is by the judge's model"
+    known = [
+        ("Position bias", "position_bias", "of outcomes change with the order of the responses"),
+        ("Agreement", "agreement", votes),
+        ("Macro-F1", "macro_f1", "over wins, losses and ties"),
+        ("Kappa", "kappa", "agreement beyond chance; 1 is perfect"),
+        ("Length bias", "length_bias", shorter),
+        ("Self-enhancement", "self_enhancement", own),
+    ]
+    return [
+        (name, f"{value:.3f}" if key in ("macro_f1", "kappa") else percent(value), meaning)
+        for name, key, meaning in known
+        if (value := summary[key]) is not None
+    ]
+
+
+def stages(summary: Summary) -> list[list[str]]:
+    """For a cascade, the cells under `STAGES_HEADER`."""
+    return [
+        [s["name"], f"{s['pairs']:,}", percent(s["share"]), f"{s['calls']:,}", dollars(s["cost"])]
+        for s in summary.get("stages") or []
+    ]
+
+
+def _on(summary: Summary) -> str:
+    return " on a random sample" if summary["agreement_on"] == "random sample" else ""

@@ -1,0 +1,132 @@
+"""What every report begins with: the decision, how sure it is, the judge, the gate and the run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from langgraph_jury.files.remarks import counted
+from langgraph_jury.report import grade_wording, judge_checks, ranking_wording
+from langgraph_jury.report.wording import gate_line, percent, side_names, span, usage
+from langgraph_jury.stats.obstacles import unanswered_questions
+from langgraph_jury.stats.summary import Summary
+from langgraph_jury.stats.win_rate import MIN_QUESTIONS
+
+# Above this share of unanswered, failed or partly judged pairs, the headline says so.
+_MUCH_MISSING = 0.1
+
+
+@dataclass(frozen=True)
+class Opening:
+    """Sentences, in the order in which they are shown."""
+
+    headline: str
+    evidence: list[str]
+    judge: list[str]
+    gate: str | None
+    run: list[str]
+
+
+def opening(summary: Summary) -> Opening:
+    """For a summary of any kind: two systems, a ranking or grades."""
+    if is_graded(summary):
+        headline, evidence = grade_wording.headline(summary), grade_wording.evidence(summary)
+        judge = [grade_wording.NOT_CHECKED]
+    else:
+        headline, evidence = _headline(summary), list(_evidence(summary))
+        judge = judge_checks.findings(summary)
+    if summary["subset"]:
+        evidence.append(f"This covers only {summary['subset']}.")
+    gate = summary.get("gate")
+    return Opening(headline, evidence, judge, gate_line(gate) if gate else None, _run(summary))
+
+
+def is_graded(summary: Summary) -> bool:
+    return summary.get("kind") == "grades"
+
+
+def _headline(summary: Summary) -> str:
+    ranked = summary["ranking"] is not None
+    if ranked and not summary["ranking"]:
+        return "No ranking could be made."
+    if not ranked and summary["win_rate_b"] is None:
+        return "Inconclusive: no pair has been judged."
+    a, b = side_names(summary)
+    if summary["systems"] and summary["baseline"]:
+        a += " (the baseline)"
+    fault = judge_checks.fault(summary)
+    if fault and not judge_checks.labels_decide(summary):
+        subject = f"ranking of {len(summary['ranking'])} systems" if ranked else None
+        return f"No reliable {subject or f'result for {b} against {a}'}: the judge {fault}."
+
+    caveat = _caveat(summary)
+    if ranked:
+        finding = ranking_wording.headline(summary)
+        return f"{finding}. But {caveat}." if caveat else f"{finding}."
+    if summary["decision"] == "inconclusive":
+        return f"Inconclusive: neither {b} nor {a} is shown to be better."
+    better, worse = (b, a) if summary["decision"] == "b" else (a, b)
+    if caveat:
+        return f"{better} leads {worse}, but {caveat}."
+    source = f" Only the labels show it: the judge {fault}." if fault else ""
+    return f"{better} is better than {worse}.{source}"
+
+
+def _caveat(summary: Summary) -> str | None:
+    """What a reader of the headline alone must not miss."""
+    if not summary["finished"]:
+        return "the run is unfinished"
+    if summary["failed_share"] > _MUCH_MISSING:
+        return f"{summary['failed_share']:.0%} of the run is unanswered or not fully judged"
+    if judge_checks.swayed_by_order(summary) and not judge_checks.labels_decide(summary):
+        return "the judge is easily swayed by order"
+    return None
+
+
+def _evidence(summary: Summary) -> Iterator[str]:
+    a, b = side_names(summary)
+    won = f"{b} won {summary['wins_b']:,}, {a} won {summary['wins_a']:,}, "
+    if summary["ranking"] is not None:
+        won = ""
+        yield from ranking_wording.evidence(summary)
+    elif summary["win_rate_b"] is not None:
+        rate = f"{percent(summary['win_rate_b'])} (95% interval {span(summary['interval'])})"
+        how = "with ties counting half"
+        if correction := summary["correction"]:
+            how = f"corrected by {counted(correction['pairs'], 'label')} on a random sample"
+        yield f"{b}'s win rate is {rate}, {how}."
+        yield _meaning(summary)
+    total = f"{counted(summary['pairs'], 'pair')} on {counted(summary['questions'], 'question')}"
+    yield f"Of {total}: {won}{summary['ties']:,} tied, {summary['failed']:,} failed."
+    if summary["checked"]:
+        yield f"A label is final on {counted(summary['checked'], 'pair')}."
+    if summary["partial"]:
+        yield f"Some reviews failed on {counted(summary['partial'], 'pair')}."
+    if summary["unanswered"]:
+        yield f"{unanswered_questions(summary)}."
+
+
+def _meaning(summary: Summary) -> str:
+    """The interval in plain words."""
+    asked = (summary["correction"] or summary)["questions"]
+    if asked < MIN_QUESTIONS:
+        source = "the labelled sample" if summary["correction"] else "this run"
+        return f"A decision takes {MIN_QUESTIONS} questions, and {source} has {asked}."
+    if summary["decision"] == "inconclusive":
+        return "The interval includes 50%, so any lead could be chance."
+    side = "above" if summary["decision"] == "b" else "below"
+    return f"The whole interval is {side} 50%, so the gap is unlikely to be chance."
+
+
+def _run(summary: Summary) -> list[str]:
+    run: dict[str, Any] = summary.get("run") or {}
+    role = "grader" if is_graded(summary) else "judge"
+    lines = []
+    if run:
+        began = f", begun on {run['created'][:10]}" if run["created"] else ""
+        lines.append(f"Run {run['name']}{began}.")
+    who = f"The {role}, {run['judge']}," if run.get("judge") else f"The {role}"
+    if summary["usage"]["calls"]:
+        lines.append(f"{who} used {usage(summary['usage'])}.")
+    elif run.get("judge"):
+        lines.append(f"The {role} is {run['judge']}.")
+    return lines
