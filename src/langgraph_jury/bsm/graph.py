@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Protocol
 
-from langchain_core.runnables import Runnable
+from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Checkpointer, Send
 from pydantic import BaseModel
@@ -15,7 +15,8 @@ from pydantic import BaseModel
 from langgraph_jury.bsm.chat import reply_message
 from langgraph_jury.graph.budget import CallBudget
 from langgraph_jury.graph.builder import Builder, Collected, Graph, GraphBuilder, State, state_type
-from langgraph_jury.graph.steps import NodeWithSubgraph, Steps, StepsNode
+from langgraph_jury.graph.direct import in_parallel
+from langgraph_jury.graph.steps import NodeWithSubgraph, Steps, StepsNode, arun
 from langgraph_jury.records import Usage
 
 Task = dict[str, Any]
@@ -105,6 +106,20 @@ class _Level:
             builder.add_edge(name, merge)
         builder.add_edge(merge, END)
 
+    async def run_directly(self, state: State, config: RunnableConfig) -> State:
+        """The same steps in the same order as the edges of `add_to`."""
+
+        async def solved(part: State) -> State:
+            if part["may_split"] and self.depth < self.max_depth:
+                below = replace(self, depth=self.depth + 1)
+                return await below.run_directly({_job_key(below.depth): part}, config)
+            return await arun(self.solve({_job_key(self.depth): part}), config)
+
+        job = (await arun(self.branch(state), config))[_job_key(self.depth)]
+        key = _results_key(self.depth)
+        results = [update[key][0] for update in await in_parallel(map(solved, job["parts"]))]
+        return await arun(self.merge({_job_key(self.depth): job, key: results}), config)
+
     def node(self, step: Callable[[State], Steps[State]]) -> Runnable[Any, Any]:
         inner = self.subgraphs.get(step.__name__)
         return StepsNode(step) if inner is None else NodeWithSubgraph(step, inner)
@@ -190,5 +205,7 @@ def build(
     """
     private = {_job_key(1): Any, _results_key(1): Collected}
     builder = GraphBuilder(program.given, program.result, private, source, output_key)
-    _Level(program, builder, node_names, max_depth, max_calls, subgraphs or {}).add_to(builder)
+    top = _Level(program, builder, node_names, max_depth, max_calls, subgraphs or {})
+    top.add_to(builder)
+    builder.run_directly = top.run_directly
     return builder.finish(name, checkpointer)

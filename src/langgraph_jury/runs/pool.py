@@ -12,6 +12,7 @@ from langchain_core.runnables.config import merge_configs
 
 from langgraph_jury.errors import SetupError
 from langgraph_jury.graph.builder import State, builder_of, result_of
+from langgraph_jury.graph.direct import batch_invoker
 from langgraph_jury.judges.method import Judge, source_of
 from langgraph_jury.models.cache import Cache, caching_in
 from langgraph_jury.models.faults import describe
@@ -85,7 +86,7 @@ def kind_of(judge: Judge) -> Kind:
 async def _verdict(judge: Judge, texts: State, config: RunnableConfig) -> State:
     kind = kind_of(judge)
     try:
-        output = await judge.ainvoke(texts, config)
+        output = await batch_invoker(judge)(texts, config)
         return validated(kind.result, result_of(judge, output), "The judge's output").model_dump()
     except SetupError:
         raise
