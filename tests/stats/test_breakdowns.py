@@ -28,7 +28,7 @@ def test_rows_are_oriented_by_model_name():
     summary = summarize(straight + turned)
     assert (summary["systems"], summary["wins_b"], summary["decision"]) == (["old", "new"], 50, "b")
     assert rates(summary["by_criterion"]) == {"Care": (1, 50)}
-    assert "A is old and B is new" in summary["warnings"][0]
+    assert "have new as their first response" in summary["warnings"][0]
 
 
 def test_one_name_on_both_sides_is_counted_by_position():

@@ -27,6 +27,10 @@ def _checked_metadata(metadata: Any) -> Any:
     return {} if metadata is None else plain_json(metadata)
 
 
+Context = Annotated[str | list[str] | None, BeforeValidator(_checked_context)]
+Metadata = Annotated[dict[str, Any], BeforeValidator(_checked_metadata)]
+
+
 def _is_absent(value: Any) -> bool:
     """Such a field is left out of dumps, so that it changes no id and no stored line."""
     return not value
@@ -45,7 +49,7 @@ class PairTexts(BaseModel):
         description="The second response (the candidate): text, or the messages after the question."
     )
     reference: str | None = Field(None, description="A correct answer, if there is one.")
-    context: Annotated[str | list[str] | None, BeforeValidator(_checked_context)] = Field(
+    context: Context = Field(
         None,
         exclude_if=_is_absent,
         description="What both sides were given: a system prompt, tools, retrieved passages.",
@@ -65,7 +69,7 @@ class Pair(PairTexts):
     model_a: str | None = None
     model_b: str | None = None
     label: Label | list[Label] | None = Field(None, description="A person's vote, or several.")
-    metadata: Annotated[dict[str, Any], BeforeValidator(_checked_metadata)] = Field(
+    metadata: Metadata = Field(
         default_factory=dict,
         exclude_if=_is_absent,
         description="Anything else to keep with the pair. No judge reads it.",

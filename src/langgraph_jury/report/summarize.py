@@ -120,8 +120,14 @@ def _details(
 def _about(run: StoredRun | None) -> dict[str, Any] | None:
     if run is None:
         return None
-    name, header = run.folder.resolve().name, run.header
-    return {"name": name, "created": header.created, "judge": header.settings.get("model")}
+    settings = run.header.settings
+    return {
+        "name": run.folder.resolve().name,
+        "created": run.header.created,
+        "judge": settings.get("model"),
+        "method": settings.get("method"),
+        "mode": settings.get("mode"),
+    }
 
 
 def _page_path(page: FilePath | None, run: StoredRun | None) -> str | None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from langgraph_jury.errors import InputError, require_choice
-from langgraph_jury.stats.obstacles import OBSTACLES, Summary
+from langgraph_jury.stats.obstacles import Summary, first_obstacle
 from langgraph_jury.stats.win_rate import POWER
 
 RULES = ("better", "not-worse", "no-regression")
@@ -33,8 +33,7 @@ class Gate:
     def check(self, summary: Summary) -> dict[str, Any]:
         """The rule, whether it passed, and why."""
         _require_baseline_and_candidate(summary)
-        found = (reason for each in OBSTACLES if (reason := each(summary, self.max_failed)))
-        obstacle = next(found, None)
+        obstacle = first_obstacle(summary, self.max_failed)
         passed, reason = (False, obstacle) if obstacle else self._apply_rule(summary)
         if summary["subset"]:
             reason += f" This covers only {summary['subset']}."
@@ -42,14 +41,15 @@ class Gate:
 
     def _apply_rule(self, summary: Summary) -> tuple[bool, str]:
         low, high = summary["interval"]
-        rate = "The interval of B's win rate"
-        look = "See the pairs that B lost in the report."
+        b = summary["systems"][1] if summary["systems"] else "B"
+        rate = f"The interval of {b}'s win rate"
+        look = f"See the pairs that {b} lost in the report."
         if self.rule == "no-regression":
             passed = high >= 0.5
             finding = (
-                f"B is not shown to be worse. {rate} reaches {high:.1%}."
+                f"{b} is not shown to be worse. {rate} reaches {high:.1%}."
                 if passed
-                else f"B is worse. {rate} ends at {high:.1%}, below 50.0%. {look}"
+                else f"{b} is worse. {rate} ends at {high:.1%}, below 50.0%. {look}"
             )
             return passed, f"{finding} {_sensitivity(summary)}"
         floor = 0.5 if self.rule == "better" else 0.5 - self.tolerance

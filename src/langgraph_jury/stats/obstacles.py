@@ -4,17 +4,25 @@ Each function takes the summary and the gate's `max_failed`. It returns the caus
 None if that obstacle is absent.
 """
 
-from collections.abc import Callable
 from typing import Any
 
+from langgraph_jury.records.kinds import GRADES, KINDS, PAIRS, Kind
 from langgraph_jury.stats.win_rate import MIN_QUESTIONS
 
 Summary = dict[str, Any]
-Obstacle = Callable[[Summary, float], str | None]
 
 MIN_DECISIVE_LABELS = 20
 
 _ROUNDING = 1e-12
+
+
+def first_obstacle(summary: Summary, max_failed: float) -> str | None:
+    obstacles = _FOR_ANY_RUN if _kind(summary) is GRADES else (*_FOR_ANY_RUN, *_FOR_PAIRS)
+    return next(filter(None, (each(summary, max_failed) for each in obstacles)), None)
+
+
+def _kind(summary: Summary) -> Kind:
+    return KINDS[summary.get("kind", PAIRS.name)]
 
 
 def unfinished(summary: Summary, max_failed: float) -> str | None:
@@ -24,9 +32,10 @@ def unfinished(summary: Summary, max_failed: float) -> str | None:
 
 
 def empty(summary: Summary, max_failed: float) -> str | None:
-    if summary["pairs"] or summary["unanswered"]:
+    kind = _kind(summary)
+    if summary[kind.items] or summary["unanswered"]:
         return None
-    return "The run is empty. Judge some pairs first."
+    return f"The run is empty. {kind.command.capitalize()} some {kind.items} first."
 
 
 def too_many_failures(summary: Summary, max_failed: float) -> str | None:
@@ -36,11 +45,12 @@ def too_many_failures(summary: Summary, max_failed: float) -> str | None:
     if summary["unanswered"]:
         causes.append(unanswered_questions(summary))
         remedies.append("supply the missing answers")
-    for key, fate in [("failed", "failed"), ("partial_unchecked", "lost a review")]:
-        if summary[key]:
-            causes.append(f"{summary[key]:,} of {summary['pairs']:,} pairs {fate}")
-    if summary["failed"] or summary["partial_unchecked"]:
-        remedies.append("judge those pairs again by repeating the command")
+    kind, partial = _kind(summary), summary.get("partial_unchecked", summary["partial"])
+    for count, fate in [(summary["failed"], "failed"), (partial, "lost a review")]:
+        if count:
+            causes.append(f"{count:,} of {summary[kind.items]:,} {kind.items} {fate}")
+    if summary["failed"] or partial:
+        remedies.append(f"{kind.command} those {kind.items} again by repeating the command")
     return (
         f"{'; '.join(causes)}. That is {summary['failed_share']:.1%} of the run, and --max-failed "
         f"allows {max_failed:.1%}. {' and '.join(remedies).capitalize()}, or raise --max-failed."
@@ -48,7 +58,7 @@ def too_many_failures(summary: Summary, max_failed: float) -> str | None:
 
 
 def outdated_sample(summary: Summary, max_failed: float) -> str | None:
-    if not summary["sample_outdated"]:
+    if not summary.get("sample_outdated"):
         return None
     return (
         "The run has changed since its random sample was drawn. "
@@ -57,13 +67,14 @@ def outdated_sample(summary: Summary, max_failed: float) -> str | None:
 
 
 def too_few_questions(summary: Summary, max_failed: float) -> str | None:
-    asked = (summary["correction"] or summary)["questions"]
+    asked = (summary.get("correction") or summary)["questions"]
     if asked >= MIN_QUESTIONS:
         return None
+    verb = _kind(summary).command.capitalize()
     source, remedy = (
         ("labelled random sample", "Label a larger `review --random` sheet.")
-        if summary["correction"]
-        else ("run", "Judge more questions; repeats of one count once.")
+        if summary.get("correction")
+        else ("run", f"{verb} more questions; repeats of one count once.")
     )
     return f"The {source} covers only {asked} of the {MIN_QUESTIONS} questions needed. {remedy}"
 
@@ -92,15 +103,8 @@ def judge_contradicts_labels(summary: Summary, max_failed: float) -> str | None:
     return contradiction(summary)
 
 
-OBSTACLES: list[Obstacle] = [
-    unfinished,
-    empty,
-    too_many_failures,
-    outdated_sample,
-    too_few_questions,
-    judge_follows_position,
-    judge_contradicts_labels,
-]
+_FOR_ANY_RUN = (unfinished, empty, too_many_failures, outdated_sample, too_few_questions)
+_FOR_PAIRS = (judge_follows_position, judge_contradicts_labels)
 
 
 def contradiction(summary: Summary) -> str | None:

@@ -37,15 +37,14 @@ def warnings_on(summary: Summary, rows: Sequence[Row], systems: Systems) -> Iter
 
 def _on_systems(rows: Sequence[Row], systems: Systems) -> Iterator[str]:
     if swapped := systems.swapped.sum():
-        a, b = systems.names
         unsettled = "" if systems.baseline else " Name the baseline with `report --baseline`."
         yield (
-            f"{swapped:,} of {len(rows):,} pairs have {b} as their first response. Results are "
-            f"counted by name: A is {a} and B is {b}.{unsettled}"
+            f"{swapped:,} of {len(rows):,} pairs have {systems.names[1]} as their first response. "
+            f"Results are counted by name.{unsettled}"
         )
     elif (named := baseline_by_name(systems.names)) and named != systems.baseline:
         yield (
-            f"The baseline, A, is {systems.baseline}, though the names suggest {named}. "
+            f"The baseline is {systems.baseline}, though the names suggest {named}. "
             "To change it, use `report --baseline`."
         )
     if systems.names and (unnamed := sum(match_of(row) is None for row in rows)):
