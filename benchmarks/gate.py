@@ -12,7 +12,7 @@ import numpy as np
 
 from langgraph_jury.stats.gate import RULES, Gate
 from langgraph_jury.stats.labels import Checked
-from langgraph_jury.stats.obstacles import OBSTACLES
+from langgraph_jury.stats.obstacles import first_obstacle
 from langgraph_jury.stats.summary import RunFacts, overview, without_texts
 from langgraph_jury.stats.win_rate import detectable_loss
 
@@ -76,7 +76,7 @@ def outcomes(questions, rate, judge, trials):
         summary = overview(rows, np.arange(questions), Checked(), RunFacts(), seed=trial)
         for rule in RULES:
             counts[rule] += Gate(rule).check(summary)["passed"]
-        counts["refused"] += any(obstacle(summary, Gate.max_failed) for obstacle in OBSTACLES)
+        counts["refused"] += bool(first_obstacle(summary, Gate.max_failed))
     return {name: count / trials for name, count in counts.items()}
 
 
