@@ -13,12 +13,12 @@ from langchain_core.tools import tool
 from langchain_ollama import ChatOllama
 
 from langgraph_jury import compare, load_model
-from langgraph_jury.experiments.systems.identity import parts_of
+from langgraph_jury.graph.identity import parts_of
 from tests.experiments.helpers import Says, graph_of, quokka_judge, wombat
 
 
 def defined(source):
-    scope = {}
+    scope = {"__name__": "__main__"}  # As in a notebook.
     exec(source, scope)
     return scope["answer"]
 

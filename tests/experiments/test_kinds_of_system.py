@@ -24,7 +24,7 @@ CONVERSATION = [
     {"role": "assistant", "content": "A wombat."},
     {"role": "user", "content": "Name an animal."},
 ]
-CALL = {"name": "search", "args": {"for": "animals"}, "id": "1"}
+CALL = {"name": "search", "args": {"for": "animals"}, "id": "call_1"}
 
 
 def reply(state):
@@ -32,7 +32,9 @@ def reply(state):
 
 
 def search(state):
-    return {"messages": [AIMessage("", tool_calls=[CALL]), ToolMessage("found", tool_call_id="1")]}
+    return {
+        "messages": [AIMessage("", tool_calls=[CALL]), ToolMessage("found", tool_call_id="call_1")]
+    }
 
 
 async def async_quokka(question):

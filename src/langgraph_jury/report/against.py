@@ -56,7 +56,7 @@ def changes_since(
                 {
                     "id": row["id"],
                     "question": question_excerpt(row["question"]),
-                    "systems": list(key[1]),
+                    "systems": list(key[1]) or now.names,
                     "before": before[key].outcome,
                     "now": tally.outcome,
                 }

@@ -1,9 +1,10 @@
 """A short summary in Markdown, for a pull request."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from langgraph_jury.report import against, by_system, wording
+from langgraph_jury.report.opening import is_graded, opening
 from langgraph_jury.report.text import printable
 from langgraph_jury.stats.summary import Summary
 
@@ -16,29 +17,37 @@ _AUTOLINK = re.compile(r"[@#](?=\w)|:(?=//|\w+:)|(?<=www)(?=\.)")
 
 def markdown_summary(summary: Summary) -> str:
     """The decision, the gate, each system's figures, the clearest losses and any changes."""
-    blocks = [f"### {_text(wording.headline(summary))}"]
-    if gate := summary["gate"]:
-        outcome, _, reason = wording.gate_line(gate).partition(". ")
+    said = opening(summary)
+    blocks = [f"### {_text(said.headline)}"]
+    if said.gate:
+        outcome, _, reason = said.gate.partition(". ")
         blocks.append(f"**{outcome}.** {_text(reason)}")
-    blocks.append(_text(" ".join(wording.evidence(summary))))
+    blocks += (_text(" ".join(lines)) for lines in (said.evidence, said.judge) if lines)
+    if not is_graded(summary):
+        blocks += _comparison(summary)
+    blocks += (f"> Warning: {_text(warning)}" for warning in summary["warnings"])
+    blocks.append(_text(" ".join(said.run)))
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _comparison(summary: Summary) -> Iterator[str]:
     if ranking := summary["ranking"]:
         lines = [
             [each["name"], f"{each['rating']:.0f}", "{:.0f} to {:.0f}".format(*each["interval"])]
             for each in ranking
         ]
-        blocks.append(_table(["System", "Rating", "95% interval"], lines))
+        yield _table(["System", "Rating", "95% interval"], lines)
     if systems := summary["by_system"]:
-        blocks.append(_table(by_system.HEADER, by_system.table(systems)))
-        blocks.append(_text(f"{by_system.CAPTION} {by_system.trade_off(systems)}"))
+        yield _table(by_system.HEADER, by_system.table(systems))
+        yield _text(f"{by_system.CAPTION} {by_system.trade_off(systems)}")
     if lost := [pair for pair in summary["worst_pairs"] if pair["winner"] == "a"]:
+        a, b = wording.side_names(summary)
         lines = [[pair["question"], pair["response_a"], pair["response_b"]] for pair in lost]
-        blocks.append(_table(["B's clearest losses", *wording.side_names(summary)], lines))
+        yield _table([f"{b}'s clearest losses", a, b], lines)
     if changes := summary["against"]:
-        blocks.append(_text(against.overview(changes, summary["systems"])))
+        yield _text(against.overview(changes, summary["systems"]))
         if changes["changed"]:
-            blocks.append(_table(against.HEADER, against.table(changes)))
-    blocks += (f"> Warning: {_text(warning)}" for warning in summary["warnings"])
-    return "\n\n".join(blocks) + "\n"
+            yield _table(against.HEADER, against.table(changes))
 
 
 def _table(header: Sequence[str], lines: Sequence[Sequence[str]]) -> str:

@@ -16,7 +16,8 @@ from pathlib import Path
 from types import ModuleType
 
 from langgraph_jury.errors import InputError
-from langgraph_jury.experiments.systems.sources import Import, is_own_code, locate, own_imports
+from langgraph_jury.experiments.systems.sources import Import, locate, own_imports
+from langgraph_jury.graph.identity import is_own_code
 from langgraph_jury.models.faults import describe
 from langgraph_jury.records import fingerprint
 

@@ -17,9 +17,9 @@ from langgraph.graph import StateGraph
 from langgraph_jury.errors import InputError
 from langgraph_jury.experiments.systems.background import on_loop
 from langgraph_jury.experiments.systems.calling import Call, call_for, unwrapped
-from langgraph_jury.experiments.systems.identity import parts_of
 from langgraph_jury.experiments.systems.importing import ImportedFile, import_file, place_of
 from langgraph_jury.files.questions import Question
+from langgraph_jury.graph.identity import parts_of
 from langgraph_jury.models.faults import describe
 from langgraph_jury.models.loading import LoadedModel, load_model
 

@@ -2,14 +2,14 @@
 
 import ast
 import sys
-import sysconfig
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
+
+from langgraph_jury.graph.identity import is_own_code
 
 
 class Import(NamedTuple):
@@ -17,17 +17,6 @@ class Import(NamedTuple):
     file: Path
     deferred: bool
     """Whether it runs only when a function is called."""
-
-
-@cache
-def is_own_code(file: str | None) -> bool:
-    """Whether a source file is the user's, and not part of Python or of an installed package."""
-    if not file or file.startswith("<frozen"):
-        return False
-    path = Path(file).resolve()
-    libraries = (Path(sysconfig.get_path("stdlib")).resolve(), Path(__file__).resolve().parents[2])
-    installed = {"site-packages", "dist-packages"} & set(path.parts)
-    return not installed and not any(map(path.is_relative_to, libraries))
 
 
 def own_imports(module: str, file: Path, roots: Sequence[Path]) -> set[Import]:

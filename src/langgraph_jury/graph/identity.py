@@ -1,4 +1,4 @@
-"""Hashes what a Python object is made of, so that a changed system is noticed.
+"""Hashes what a Python object is made of, so that a change to it is noticed.
 
 The walk follows the user's own code, the values that this code refers to, and the insides of
 LangChain and LangGraph objects. Of any other library's object it sees only the class.
@@ -7,24 +7,25 @@ LangChain and LangGraph objects. Of any other library's object it sees only the 
 import dataclasses
 import hashlib
 import sys
+import sysconfig
 from collections import deque
 from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 from enum import Enum
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from numbers import Number
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from re import Pattern
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import BaseLanguageModel
+from langchain_core.messages import BaseMessage
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph.state import CompiledStateGraph
 from pydantic import BaseModel
 
-from langgraph_jury.experiments.systems.sources import is_own_code
 from langgraph_jury.models.client import ModelClient
 from langgraph_jury.models.identity import identity_of, public_settings
 
@@ -106,6 +107,8 @@ def _instance_members(value: Any) -> Members:
         given = public_settings({name: getattr(value, name) for name in value.model_fields_set})
         name, settings = identity_of(value)
         return [("", f"{name} {sorted((given | settings).items())}")]
+    if isinstance(value, BaseMessage):  # Its id is random.
+        return [("", value.model_dump(exclude={"id"}))]
     if isinstance(value, CompiledStateGraph):
         stops = ["interrupt_before_nodes", "interrupt_after_nodes"]
         return [("", value.builder), *_attributes(value, ["config", "store", *stops])]
@@ -176,6 +179,17 @@ def _key(key: Any) -> str:
 
 def _attributes(value: Any, names: Iterable[str]) -> Members:
     return [(f".{name}", getattr(value, name, None)) for name in names]
+
+
+@cache
+def is_own_code(file: str | None) -> bool:
+    """Whether a source file is the user's, and not part of Python or of an installed package."""
+    if not file or file.startswith("<frozen"):
+        return False
+    path = Path(file).resolve()
+    libraries = (Path(sysconfig.get_path("stdlib")).resolve(), Path(__file__).resolve().parents[1])
+    installed = {"site-packages", "dist-packages"} & set(path.parts)
+    return not installed and not any(map(path.is_relative_to, libraries))
 
 
 def _is_own_class(kind: type) -> bool:
