@@ -102,4 +102,4 @@ def test_an_answer_in_json_stays_text_and_broken_messages_are_refused(save):
 def test_thinking_is_kept_and_a_note_says_that_it_is_not_judged(save):
     loaded = load_pairs([save("a.jsonl", [row(a="<think>Hm.</think>x")])])
     assert loaded.pairs[0].response_a == "<think>Hm.</think>x"
-    assert "thinking in 1 response is left out" in loaded.notes[0]
+    assert "is left out of judging. In 1 row" in loaded.notes[0]

@@ -31,14 +31,14 @@ def test_answers_are_joined_by_question_and_the_rest_are_counted(save):
     ]
     assert f"A is {old} (old), and B is {new} (new)." in loaded.notes
     assert loaded.warnings == [
-        f"{old}: no answer to 1 of 5 questions: 't'.",
-        f"{new}: no answer to 2 of 5 questions: 'r'; 's'.",
+        "'old' has no answer to 1 of 5 questions: 't'.",
+        "'new' has no answer to 2 of 5 questions: 'r'; 's'.",
     ]
 
 
 def test_three_files_make_every_pairing_and_a_gap_is_reported(save):
     asked = {"a": "pq", "b": "pq", "c": "p"}
-    with pytest.warns(UserWarning, match=r"c\.json: no answer to 1 of 2"):
+    with pytest.warns(UserWarning, match="'c' has no answer to 1 of 2"):
         pairs = read_pairs([save(f"{m}.json", outputs(m, *asked[m])) for m in asked])
     assert [p.model_a + p.model_b + p.question for p in pairs] == ["abp", "abq", "acp", "bcp"]
 
@@ -156,7 +156,7 @@ def test_the_response_is_the_column_that_differs_between_the_files(save, names, 
 
 def test_equal_answers_beside_an_unknown_column_that_differs_are_refused(save):
     paths = with_gold(save, "question,answer,got")
-    with pytest.raises(InputError, match=r"'answer' is the same in every file.*--map response=got"):
+    with pytest.raises(InputError, match=r"'answer' is the same.*--map response=got"):
         read_pairs(*paths)
     assert read_pairs(*paths, columns={"response": "got"})[0].response_b == "new said 0"
 

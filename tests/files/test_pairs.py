@@ -87,7 +87,6 @@ def test_answers_stay_as_typed(save):
         "task,gpt,llama,n",
         "task,old,new,n",
         "prompt,query,old,new",
-        "prompt,response_1,response_2,response_3",
         "prompt,old,new,new",
     ],
 )
@@ -154,7 +153,7 @@ def test_an_empty_response_is_kept_and_a_row_of_totals_is_not(save):
     with pytest.warns(UserWarning, match="In 1 row") as caught:
         pairs = read_pairs(save("a.csv", "id,prompt,old,new\n1,q,,y\nTotal,,,\n"))
     assert [texts(pair) for pair in pairs] == [("q", "", "y")]
-    assert [str(each.message)[-6:] for each in caught] == ["row 3.", "row 2."]
+    assert [str(each.message)[-6:] for each in caught] == ["row 2.", "row 3."]
 
 
 def test_whole_numbers_are_read_however_a_spreadsheet_writes_them(save):
@@ -203,7 +202,7 @@ def test_votes_in_either_order_pool_into_one_pair(save):
     votes = [row(label="a"), row(a="y", b="x", label="a"), row(a="y", b="x", label="tie")]
     loaded = load_pairs([save("a.jsonl", votes)])
     assert [(*texts(p), p.label) for p in loaded.pairs] == [("q", "x", "y", ["a", "b", "tie"])]
-    assert "Pooled the votes of 2 rows" in loaded.notes[-1]
+    assert "are pooled. In 2 rows" in loaded.notes[-1]
     assert read_pairs(save("b.jsonl", votes[::-1]))[0].id == loaded.pairs[0].id
 
 

@@ -4,7 +4,6 @@ import gzip
 import io
 import json
 import sys
-from itertools import chain, repeat
 
 import openpyxl
 import pytest
@@ -12,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from langgraph_jury.errors import InputError, SetupError
+from langgraph_jury.files.formats import json_rows
 from langgraph_jury.files.formats.delimited import read_delimited
-from langgraph_jury.files.formats.json_rows import read_json
 from langgraph_jury.files.table import MAX_FIELD, MAX_ROW
 from langgraph_jury.files.tables import read_table
 
@@ -93,7 +92,7 @@ def test_standard_input_takes_any_text_format_and_stays_open(monkeypatch, name):
 )
 def test_separators_inside_cells_do_not_mislead(grid, separator):
     grid = [[cell + "." for cell in row] for row in grid]
-    table = read_delimited("file", io.StringIO(as_csv([HEADER, *grid], separator)))
+    table = read_delimited("file", as_csv([HEADER, *grid], separator), io.StringIO())
     assert [list(row.values()) for row in table.rows.values()] == grid
 
 
@@ -184,7 +183,7 @@ BROKEN = {
     "cut.jsonl": (JSONL + '{"prompt": "Wh', "row 3: not valid JSON"),
     "cut-first.jsonl": ('{"prompt": \n' + JSONL, "row 1: not valid JSON"),
     "two-a-line.jsonl": ('{"a": 1} {"a": 2}', "row 1: not valid JSON"),
-    "cut.json": ('[\n{"a": 1},\n{"a" 2}\n]', "line 3: not valid JSON"),
+    "cut.json": ('[\n{"a": 1},\n{"a" 2}\n]', "row 2: not valid JSON .* line 3"),
     "deep.json": ("[" * 100_000, "row 1: not valid JSON"),
     "numbers.json": ("[1, 2]", "row 1: not an object"),
     "cut.csv.gz": (gzip.compress(CSV.encode())[:-9], "not a whole gzip file"),
@@ -214,17 +213,26 @@ def test_long_text_is_read_up_to_the_limits_and_refused_past_them(save, name, fo
     assert len(rows_of(save(name, form % ("y" * MAX_FIELD)))[0]["b"]) == MAX_FIELD
     with pytest.raises(InputError, match=r"row 2, field 'b': longer than .* 5,000,000"):
         read_table(save(name, form % ("y" * (MAX_FIELD + 1))))
-    with pytest.raises(InputError, match=r" 2: longer than .* 20,000,000"):
+    with pytest.raises(InputError, match=r"row 2.*: longer than the limit"):
         read_table(save(name, form % ("y" * MAX_ROW)))
     assert csv.field_size_limit() == limit
 
 
 @pytest.mark.parametrize("opening", ['[{"a": "', '{\n"a": "', '{"data": [\n{"a": "'])
-def test_an_endless_row_is_refused_before_it_is_read_whole(opening):
-    pieces = chain(opening.splitlines(keepends=True), repeat("x" * (MAX_ROW + 1), 8))
-    with pytest.raises(InputError, match=r"longer than .* 20,000,000"):
-        read_json("file", pieces)
-    assert next(pieces)
+def test_an_endless_row_is_refused_before_it_is_read_whole(opening, monkeypatch):
+    monkeypatch.setattr(json_rows, "MAX_OBJECT", 100_000)
+    rest = io.StringIO("x" * 1_000_000)
+    with pytest.raises(InputError, match=r"row 1: longer than .* 20,000,000.*JSON Lines"):
+        json_rows.read_json("file", opening, rest)
+    assert rest.tell() < 300_000
+
+
+@pytest.mark.parametrize("name", ["list.json", "lines.jsonl", "jq.json", "wrapped.json"])
+def test_json_is_read_alike_wherever_a_read_ends(name):
+    text = TEXT_FORMS[name].replace('"NA"', '"NA", "more": [-1.5e3, true, null, "\\ud83d\\ude00"]')
+    for cut in range(len(text)):
+        first, second = json_rows.read_json(name, text[:cut], io.StringIO(text[cut:])).rows.values()
+        assert (first, second) == (ROWS[0] | {"more": [-1500, True, None, "😀"]}, ROWS[1])
 
 
 @pytest.mark.parametrize("separator", ["\t", ","])

@@ -1,104 +1,135 @@
-"""Answers by system and question, from which any two systems' pair can be made."""
+"""Answers by system and question, from which any two systems' pair is made when it is needed."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import combinations
-from typing import Any, NamedTuple
 
-from langgraph_jury.files.cells import Content, Context, FileRow
-from langgraph_jury.files.pooling import comparison_id
-from langgraph_jury.files.shapes import SYSTEM_PROMPT, TOOLS, key
-from langgraph_jury.records import Label, Pair, validated
+from langgraph_jury.files.disk_dict import DiskDict
+from langgraph_jury.files.pooling import content_hash, long_id
+from langgraph_jury.files.remarks import Remarks, counted, quoted, some
+from langgraph_jury.files.rows import Context
+from langgraph_jury.files.shapes import ROLES, SYSTEM_PROMPT, TOOLS, words
+from langgraph_jury.records import Label, Pair
 from langgraph_jury.records.coverage import Coverage
+from langgraph_jury.records.grades import Response
 from langgraph_jury.records.pairs import context_texts
 
 
-class QuestionKey(NamedTuple):
-    """A question's id or text, how often its file has asked it before, and the turn."""
+class AnswerTable:
+    """Questions are numbered from 0, and the texts stay on disk.
 
-    name: str
-    repeat: int
-    turn: int
+    Args:
+        ordered: Whether the order in which systems are added means something, as that of files
+            or columns does. That of rows does not, so those systems are sorted by name.
+        plain_ids: Whether a pair of two systems keeps its rows' id as it is.
+    """
 
+    def __init__(self, *, ordered: bool, plain_ids: bool) -> None:
+        self.ordered, self._plain_ids = ordered, plain_ids
+        self.labels: dict[tuple[str, str], dict[str, Label]] = {}
+        """For two systems, the label of each question's id."""
+        self._numbers: dict[tuple[str, int, int], int] = {}
+        self._answers: dict[str, DiskDict[int, Response]] = defaultdict(DiskDict)
+        self._ids: dict[str, set[str]] = defaultdict(set)
+        self._repeated: set[int] = set()
+        self._instructions: dict[int, set[int]] = defaultdict(set)
 
-@dataclass(slots=True)
-class Answer:
-    """One system's response to one question. In a later turn it holds the earlier ones too."""
-
-    row: FileRow
-    question: Content
-    response: Content
-    reference: str | None
-    category: str | None
-    turn: int | None
-    context: Context
-    metadata: dict[str, Any]
+    def add(self, system: str, question: tuple[str, int], responses: list[Response]) -> None:
+        """A system's response to each turn of a question: its name, and which repeat this is."""
+        answers, (name, repeat) = self._answers[system], question
+        self._numbers.setdefault((name, repeat, 1), len(self._numbers))
+        is_taken = bool(responses) and responses[0].id in self._ids[system]
+        for turn, response in enumerate(responses, 1):
+            number = self._numbers.setdefault((name, repeat, turn), len(self._numbers))
+            if repeat:
+                self._repeated |= {number, self._numbers.get((name, 0, turn), number)}
+            self._ids[system].add(response.id)
+            self._instructions[number].add(hash(_instructions(response)))
+            response.id = "" if is_taken else response.id
+            answers[number] = response
 
     @property
-    def instructions(self) -> set[str]:
-        """The system prompt and the tools in the context."""
-        return {t for t in context_texts(self.context) if t.startswith((SYSTEM_PROMPT, TOOLS))}
+    def systems(self) -> list[str]:
+        return list(self._answers) if self.ordered else sorted(self._answers, key=_old_before_new)
 
+    def shared(self, a: str, b: str) -> list[int]:
+        """The questions on which two systems have a pair."""
+        return sorted(self._shared(a, b))
 
-@dataclass
-class AnswerTable:
-    """`answers[system][question]`, and `labels[system_a, system_b][question's name]`."""
-
-    answers: dict[str, dict[QuestionKey, Answer]] = field(default_factory=dict)
-    questions: dict[QuestionKey, None] = field(default_factory=dict)
-    """In order, every question that some system was asked, also if none answered."""
-    labels: dict[tuple[str, str], dict[str, Label]] = field(default_factory=dict)
-
-    def coverage(self) -> Coverage:
-        asked = len(self.questions)
-        gaps = {name: asked - len(answers) for name, answers in self.answers.items()}
-        complete = sum(all(each in own for own in self.answers.values()) for each in self.questions)
-        by_system = {name: count for name, count in gaps.items() if count}
-        return Coverage(questions=asked, unanswered=asked - complete, unanswered_by=by_system)
-
-    def matches(self) -> Iterator[tuple[QuestionKey, str, str]]:
-        """Each two systems, the earlier as A, on each question that both answered."""
-        for a, b in combinations(self.answers, 2):
-            yield from ((each, a, b) for each in self.answers[a] if each in self.answers[b])
-
-    def pair(self, question: QuestionKey, a: str, b: str) -> Pair:
-        """The pair of two systems on a question. Its id is empty unless both rows give the same."""
-        first, second = self.answers[a][question], self.answers[b][question]
-        fields = {
-            "id": "unset",
-            "question": first.question,
-            "response_a": first.response,
-            "response_b": second.response,
-            "reference": first.reference or second.reference,
-            "context": _context(first, second),
-            "category": first.category or second.category,
-            "turn": first.turn,
-            "model_a": a,
-            "model_b": b,
-            "label": self.labels.get((a, b), {}).get(question.name),
-            "metadata": _metadata(a, first.metadata, b, second.metadata),
-        }
-        pair = validated(Pair, fields, first.row.where())
-        pair.id = name if (name := first.row.text("id")) and name == second.row.text("id") else ""
-        several = len(self.answers) > 2 or pair.turn
-        if pair.id and (several or key(first.row.columns.one("id")) == "questionid"):
-            pair.id = comparison_id(pair.id, pair)
+    def pair(self, number: int, a: str, b: str) -> Pair:
+        first, second = self._answers[a][number], self._answers[b][number]
+        ours, theirs = first.metadata, second.metadata
+        pair = Pair(
+            id="unset",
+            question=first.question,
+            response_a=first.response,
+            response_b=second.response,
+            reference=first.reference or second.reference,
+            context=_context(first, second),
+            category=first.category or second.category,
+            turn=first.turn,
+            model_a=a,
+            model_b=b,
+            label=self.labels.get((a, b), {}).get(first.id),
+            metadata={
+                name: value
+                if ours.get(name) == theirs.get(name)
+                else {a: ours.get(name), b: theirs.get(name)}
+                for name, value in (ours | theirs).items()
+            },
+        )
+        if not first.id or first.id != second.id:
+            pair.id = content_hash(pair)
+        elif self._plain_ids and len(self._answers) == 2 and not pair.turn:
+            pair.id = first.id
+        else:
+            pair.id = long_id(first.id, pair.turn, a, b)
         return pair
 
+    def __iter__(self) -> Iterator[Pair]:
+        for a, b in combinations(self.systems, 2):
+            yield from (self.pair(number, a, b) for number in self._shared(a, b))
 
-def _context(first: Answer, second: Answer) -> Context:
+    def coverage(self, remarks: Remarks) -> Coverage:
+        """Count the questions that each system did not answer, and warn of them."""
+        total, gaps, unanswered = len(self._numbers), {}, set[int]()
+        for system in self.systems:
+            own = self._answers[system]
+            if missing := {n: key[0] for key, n in self._numbers.items() if n not in own}:
+                gaps[system] = len(missing)
+                unanswered |= missing.keys()
+                remarks.warn(
+                    f"{quoted(system)} has no answer to {len(missing):,} of "
+                    f"{counted(total, 'question')}: {some([*map(quoted, missing.values())])}."
+                )
+        if any(len(given) > 1 for given in self._instructions.values()):
+            remarks.warn("The judge is not shown a system prompt or tools that only one side had.")
+        return Coverage(questions=total, unanswered=len(unanswered), unanswered_by=gaps)
+
+    def _shared(self, a: str, b: str) -> Iterator[int]:
+        """In A's order. A repeated question with the same two responses counts once."""
+        seen: set[str] = set()
+        for number in filter(self._answers[b].__contains__, self._answers[a]):
+            if number in self._repeated:
+                pair = self.pair(number, a, b)
+                if pair.id in seen:
+                    continue
+                seen.add(content_hash(pair))
+            yield number
+
+
+def _old_before_new(system: str) -> tuple[int, str]:
+    return sum((new in words(system)) - (old in words(system)) for old, new in ROLES), system
+
+
+def _instructions(response: Response) -> frozenset[str]:
+    texts = context_texts(response.context)
+    return frozenset(text for text in texts if text.startswith((SYSTEM_PROMPT, TOOLS)))
+
+
+def _context(first: Response, second: Response) -> Context:
     """Either side's passages, and only the instructions that both had: the rest is under test."""
     if first.context == second.context:
         return first.context
     texts = {*context_texts(first.context), *context_texts(second.context)}
-    return sorted(texts - (first.instructions ^ second.instructions)) or None
-
-
-def _metadata(a: str, first: dict[str, Any], b: str, second: dict[str, Any]) -> dict[str, Any]:
-    """Both rows' metadata. Where they differ, the value is an object with a key a system."""
-    return {
-        name: value
-        if first.get(name) == second.get(name)
-        else {a: first.get(name), b: second.get(name)}
-        for name, value in (first | second).items()
-    }
+    return sorted(texts - (_instructions(first) ^ _instructions(second))) or None

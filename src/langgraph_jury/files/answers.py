@@ -1,71 +1,119 @@
-"""Reads files that each hold one system's answers into a table by system and question."""
+"""Reads systems' answers: from a file for each system, a long table, or rows that hold several."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from itertools import combinations
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 from langgraph_jury.errors import InputError
 from langgraph_jury.files import fastchat
-from langgraph_jury.files.answer_table import Answer, AnswerTable, QuestionKey
-from langgraph_jury.files.cells import Content, joined, question_name, rows_of
+from langgraph_jury.files.answer_table import AnswerTable
+from langgraph_jury.files.cells import as_text
 from langgraph_jury.files.columns import Columns
-from langgraph_jury.files.remarks import Notices, counted, quoted, some
-from langgraph_jury.files.response_column import take_responses_that_differ
+from langgraph_jury.files.conversations import split_log, user_texts
+from langgraph_jury.files.many_responses import responses_in
+from langgraph_jury.files.questions import Asked, asked_in, joined, turn_texts
+from langgraph_jury.files.remarks import Remarks, listed, quoted
+from langgraph_jury.files.rows import Content, FileRow, rows_of
 from langgraph_jury.files.shapes import key
+from langgraph_jury.records import fingerprint, validated
+from langgraph_jury.records.grades import Response
 from langgraph_jury.records.messages import as_messages
 
+Questions = Mapping[str, Asked]
+"""By id, from a question file. Empty where each row has its own question."""
 
-def read_answer_table(
-    files: Sequence[Columns], asked: Mapping[str, str], encoding: str, notices: Notices
-) -> AnswerTable:
-    """The answers in these files, among which may be files of questions and of references."""
-    own = [
-        f for f in files if not fastchat.is_question_file(f) and not fastchat.is_reference_file(f)
+RowKeys = dict[int, tuple[str, int]]
+"""For each row: its question's id or text, and how often its system was asked that before."""
+
+
+def is_long_table(files: Sequence[Columns], questions: Questions) -> bool:
+    """Whether a column tells the systems apart, and not the files. It is taken as `model`."""
+    columns = [file.one("model") or _system_column(file) for file in files]
+    if not any(columns):
+        return False
+    answered = [
+        {(_name(row, questions), as_text(row.by_column[column])) for row in rows_of(file)}
+        for file, column in zip(files, columns, strict=True)
     ]
-    unread = [columns for columns in own if not columns.one("response")]
-    if unread or len(own) < 2:
-        raise _no_pairs((unread or own or files)[0], alone=len(own) < 2)
-    questions = fastchat.read_question_files(files, asked, encoding, notices)
-    if "response" not in asked:
-        take_responses_that_differ(own, notices)
-    sources = dict(zip(_system_names(own), own, strict=True))
-    table = AnswerTable()
-    for name, columns in sources.items():
-        notices.notes += columns.notes()
-        _add_answers(table, name, columns, questions, notices)
-    paths = {name: columns.table.name for name, columns in sources.items()}
-    _report_gaps(table, paths, len(questions), notices)
-    if asked.get("label") != "":
-        for a, b in combinations(paths, 2):
-            labels = fastchat.review_labels(paths[a], paths[b], [*questions], encoding, notices)
-            table.labels[a, b] = labels
+    if len(set().union(*answered)) < sum(map(len, answered)):
+        return False  # Such as two runs of the same models.
+    if all(len(each) == len(dict(each)) for each in answered):
+        return False  # No file has two systems' answers to one question.
+    for file, column in zip(files, columns, strict=True):
+        file.taken["context"] = [each for each in file.taken["context"] if each != column]
+        file.taken["model"] = [column] if column else []
+    return True
+
+
+def read_answers(
+    files: Sequence[Columns], questions: Questions, mapped: Mapping[str, str], remarks: Remarks
+) -> AnswerTable:
+    """Join the files' answers by question."""
+    long = is_long_table(files, questions)
+    keys = [_row_keys(file, questions, long, remarks) for file in files]
+    if "response" not in mapped and (long or len(files) > 1):
+        _skip_gold_answers(files, keys, remarks)
+    listed_by_row = any(len(file.taken.get("responses", [])) == 1 for file in files)
+    table = AnswerTable(
+        ordered=not (long or listed_by_row), plain_ids=key(files[0].one("id")) != "questionid"
+    )
+    for file, own_name, row_keys in zip(files, system_names(files), keys, strict=True):
+        file.explain(remarks)
+        for row in rows_of(file):
+            if long and file.one("model") and not row.text("model"):
+                raise InputError(f"{row.where('model')}: missing. Name the system that answered.")
+            for model, responses in answers_in(row, questions, remarks):
+                system = model if model and (long or file.one("responses")) else own_name
+                table.add(system, row_keys[row.number], responses)
     return table
 
 
-def _no_pairs(columns: Columns, *, alone: bool) -> InputError:
-    """The error for a file without responses. Its example --map takes the longest columns."""
-    table = columns.table
-    cause = "no two columns look like the responses"
-    if alone and columns.one("response"):
-        cause += ", and no second file of answers was given"
-    keys = {key(column) for column in table.columns}
-    if not columns.one("question") and ({"modela", "winner"} <= keys or "annotator1" in keys):
-        cause = "holds votes without the texts that were voted on"
-    needed = ["question", "response_a", "response_b"][bool(columns.one("question")) :]
-    free = [*columns.free(), *columns.taken.get("response", [])]
-    free.sort(key=lambda column: -sum(len(str(cell)) for cell in table.column(column)))
-    guesses = sorted(free[: len(needed)], key=table.columns.index) + ["COLUMN"] * len(needed)
-    return columns.unclear(cause, **dict(zip(needed, guesses, strict=False)))
+def answers_in(
+    row: FileRow, questions: Questions, remarks: Remarks
+) -> Iterator[tuple[str | None, list[Response]]]:
+    """Each model in a row with its response to each turn. A later turn holds the earlier ones."""
+    if questions and (name := row.text("id") or "") not in questions:
+        raise InputError(
+            f"{row.where('id')}: the question file has no question {quoted(name)}. "
+            "Give the question file that these answers were made for."
+        )
+    asked = questions[name] if questions else asked_in(row)
+    shared = {
+        "id": "unset",
+        "question": asked.turns[0],
+        "category": asked.category,
+        "context": joined(asked.context, row.context()) if questions else asked.context,
+        "metadata": asked.metadata | row.metadata(),
+    }
+    for model, said in _said(row, remarks):
+        if said and len(said) != len(asked.turns):
+            remarks.warn("Turns without a question or answer are left out.", row.where())
+        responses: list[Response] = []
+        for turn, (follow_up, reply) in enumerate(zip(asked.turns, said, strict=False), 1):
+            row.warn_of(remarks, follow_up, reply)
+            if responses:
+                before = as_messages(responses[-1].response) + as_messages(follow_up, "user")
+                reply = before + as_messages(reply)
+            own = {
+                "response": reply,
+                "model": model,
+                "reference": asked.references.get(turn),
+                "turn": turn if len(asked.turns) > 1 else None,
+            }
+            responses.append(validated(Response, shared | own, row.where()))
+            responses[-1].id = row.text("id") or ""
+        yield model, responses
 
 
-def _system_names(files: Sequence[Columns]) -> list[str]:
+def system_names(files: Sequence[Columns]) -> list[str]:
     """The first kind of name that tells the files apart: the model's, the file's, the folder's."""
-    paths = [Path(columns.table.name) for columns in files]
+    paths = [Path(file.table.name) for file in files]
     stems = [Path(path.name.removesuffix(".gz")).stem for path in paths]
     models = []
-    for columns, stem in zip(files, stems, strict=True):
-        named = {row.text("model") for row in rows_of(columns)}
+    for file, stem in zip(files, stems, strict=True):
+        named = {row.text("model") for row in rows_of(file)}
         models.append((named.pop() if len(named) == 1 else None) or stem)
     for names in (models, stems, [path.parent.name for path in paths], [*map(str, paths)]):
         if all(names) and len(set(names)) == len(names):
@@ -73,75 +121,86 @@ def _system_names(files: Sequence[Columns]) -> list[str]:
     raise InputError("One answer file was given twice. Give each once, or compare it with a copy.")
 
 
-def _add_answers(
-    table: AnswerTable,
-    system: str,
-    columns: Columns,
-    questions: Mapping[str, fastchat.Asked],
-    notices: Notices,
-) -> None:
-    """Add a file's answers in its own order. A row names its question by id or by text."""
-    rows = fastchat.rows_by_id(columns).values() if questions else rows_of(columns)
-    answers = {}
-    repeats: Counter[str] = Counter()
+def _said(row: FileRow, remarks: Remarks) -> list[tuple[str | None, list[Content]]]:
+    if row.columns.one("responses"):
+        return [(name, [] if said is None else [said]) for name, said in responses_in(row).items()]
+    if not row.columns.holds_logs:
+        return [(row.text("model"), fastchat.turns_in(row, remarks))]
+    log = as_messages(row.content("question"), "user")
+    answered = log[-1]["role"] not in ("user", "system")
+    return [(row.text("model"), [split_log(log)[1]] if answered else [])]
+
+
+def _system_column(file: Columns) -> str:
+    """A column `system` that holds names, which are short, and not system prompts."""
+    named = [column for column in file.taken["context"] if key(column) == "system"]
+    return next((c for c in named if all(len(str(x)) <= 60 for x in file.table.column(c))), "")
+
+
+def _name(row: FileRow, questions: Questions) -> str:
+    """What answers are joined by: the question's id, or its text however that is spaced."""
+    if questions:
+        return row.text("id") or ""
+    asked = turn_texts(row.cell("question"))
+    if row.columns.holds_logs:
+        asked = user_texts(row.content("question"))
+    elif not asked or not all(isinstance(turn, str) for turn in asked):
+        asked = [row.content("question")]
+    text = " ".join(unicodedata.normalize("NFC", " ".join(map(as_text, asked))).split())
+    return text if len(text) < 80 else text[:60] + fingerprint(text)[:20]
+
+
+def _row_keys(file: Columns, questions: Questions, long: bool, remarks: Remarks) -> RowKeys:
+    if questions:
+        rows = fastchat.rows_by_id(file, *["model"] * long)
+        return {row.number: (name, 0) for name, row in rows}
+    found = [
+        (row.text("id") or "", row.number, _name(row, {}), long and row.text("model"))
+        for row in rows_of(file)
+    ]
+    keys: RowKeys = {}
+    repeats: Counter[object] = Counter()
     # By id, so that the copies of a repeated question meet their own partners.
-    for row in sorted(rows, key=lambda row: row.text("id") or ""):
-        name = str(row.text("id")) if questions else question_name(row)
-        if questions and name not in questions:
-            raise InputError(
-                f"{row.where('id')}: the question file has no question {quoted(name)}. "
-                "Give the question file that these answers were made for."
+    for own_id, number, name, model in sorted(found):
+        keys[number] = name, repeats[name, model]
+        if repeats[name, model] and not own_id and not file.one("responses"):
+            text = "A question that is repeated is joined in file order."
+            remarks.warn(text, file.table.where(number))
+        repeats[name, model] += 1
+    return keys
+
+
+def _skip_gold_answers(files: Sequence[Columns], keys: Sequence[RowKeys], remarks: Remarks) -> None:
+    """Of several columns named like a response, take the first in which the systems differ."""
+
+    @cache
+    def changes(column: str) -> int:
+        cells = defaultdict(set)
+        for file, row_keys in zip(files, keys, strict=True):
+            for number, row in file.table.rows.items():
+                cells[row_keys[number]].add(hash(as_text(row[column]).strip()))
+        return sum(len(each) > 1 for each in cells.values())
+
+    for file in files:
+        if file.holds_logs or not (taken := file.one("response")):
+            continue
+        if len(named := [taken, *file.other_responses()]) > 1:
+            # A gold answer may have been corrected here and there between two runs.
+            taken = next(each for each in named if changes(each) * 10 >= max(map(changes, named)))
+            file.taken["response"] = [taken]
+            remarks.note(
+                f"{file.table.name}: the response is {quoted(taken)}, not "
+                f"{listed(each for each in named if each != taken)}. --map response=COLUMN "
+                "changes that, and --map reference=COLUMN names gold answers."
             )
-        if repeats[name] and not row.text("id"):
-            notices.warn_at(row.where(), "A question that is repeated is joined in file order.")
-        asked = questions.get(name) or fastchat.asked_in(row)
-        said = fastchat.answers_in(row, notices)
-        table.questions[QuestionKey(name, repeats[name], 1)] = None
-        if said and len(said) != len(asked.turns):
-            notices.warn_at(row.where(), "Turns without a question or answer are left out.")
-        response: Content = said[0] if said else ""
-        for turn, (follow_up, reply) in enumerate(zip(asked.turns, said, strict=False), 1):
-            if turn > 1:
-                response = (
-                    as_messages(response) + as_messages(follow_up, "user") + as_messages(reply)
+        for column in file.free() if key(taken) != "response" else ():
+            if not changes(taken) and changes(column) and _varied_words(file, column):
+                cause = (
+                    f"{quoted(taken)} is the same for every system, but {quoted(column)} differs"
                 )
-            answers[QuestionKey(name, repeats[name], turn)] = Answer(
-                row,
-                asked.turns[0],
-                response,
-                asked.references.get(turn),
-                asked.row.text("category"),
-                turn if len(asked.turns) > 1 else None,
-                joined(asked.context, row.context()),
-                asked.row.metadata() | row.metadata(),
-            )
-        repeats[name] += 1
-    table.answers[system] = dict(sorted(answers.items(), key=lambda item: item[1].row.number))
-    table.questions |= dict.fromkeys(answers)
+                raise file.unclear(cause, response=column)
 
 
-def _report_gaps(
-    table: AnswerTable, paths: Mapping[str, str], asked: int, notices: Notices
-) -> None:
-    files = [f"{path} ({name})" for name, path in paths.items()]
-    if len(files) == 2:
-        notices.notes.append(f"A is {files[0]}, and B is {files[1]}.")
-    held = Counter(question for answers in table.answers.values() for question in answers)
-    if max(held.values(), default=0) < 2:
-        raise InputError(
-            f"{', '.join(paths.values())}: no question is in two of these files with an answer. "
-            "Give answers to the same questions, or name their column with --map question=COLUMN"
-        )
-    total = counted(len(table.questions), "question")
-    for name, answers in table.answers.items():
-        if gaps := [
-            quoted(question.name) for question in table.questions if question not in answers
-        ]:
-            notices.warn(f"{paths[name]}: no answer to {len(gaps):,} of {total}: {some(gaps)}.")
-    if (unused := asked - len({question.name for question in table.questions})) > 0:
-        notices.notes.append(f"No file answers {unused:,} of {counted(asked, 'question')}.")
-    for question in held:
-        given = [own[question] for own in table.answers.values() if question in own]
-        if any(answer.instructions != given[0].instructions for answer in given):
-            message = "The judge is not shown a system prompt or tools that only one side had."
-            notices.warn_at(given[0].row.where(), message)
+def _varied_words(file: Columns, column: str) -> bool:
+    """Unlike a column of times or ids, or one with the run's name."""
+    return file.holds_words(column) and len({hash(str(x)) for x in file.table.column(column)}) > 1

@@ -8,13 +8,14 @@ from functools import cached_property
 
 from langgraph_jury.errors import InputError, require_choice
 from langgraph_jury.files import shapes
-from langgraph_jury.files.message_cells import ends_in_an_answer
-from langgraph_jury.files.remarks import listed, quoted
+from langgraph_jury.files.cells import as_text, ends_in_an_answer
+from langgraph_jury.files.remarks import Remarks, listed, quoted
 from langgraph_jury.files.shapes import NAMES, key, words
 from langgraph_jury.files.table import Table
 from langgraph_jury.records import Pair, Verdict
 
-FIELDS = (*Pair.model_fields, "response", "model")
+FIELDS = (*Pair.model_fields, "response", "model", "responses", "models")
+_JOINED_FIELDS = ("question", "label", "context", "metadata", "responses")
 
 
 @dataclass
@@ -33,6 +34,10 @@ class Columns:
     @property
     def holds_pairs(self) -> bool:
         return bool(self.one("response_a"))
+
+    @property
+    def holds_answers(self) -> bool:
+        return bool(self.one("response") or self.one("responses"))
 
     @cached_property
     def holds_preferences(self) -> bool:
@@ -68,27 +73,42 @@ class Columns:
                     raise self.unclear(cause, **{name: found[0]})
                 self.taken[name] = found
 
-    def notes(self) -> list[str]:
-        """Which columns are the responses, label and context, unless their names say so."""
-        roles = {
-            "response_a": "A",
-            "response_b": "B",
-            "label": "the label",
-            "context": "the context",
-        }
-        said = []
-        if self.holds_preferences:
-            roles = {"context": roles["context"]}
-            said.append("the chosen response is the label, and a hash makes it A or B")
+    def longest(self, count: int) -> list[str]:
+        """The free columns with the most text, in the file's order: an example for --map."""
+        free = sorted(self.free(), key=lambda c: -sum(len(str(x)) for x in self.table.column(c)))
+        return [*sorted(free[:count], key=self.table.columns.index), *["COLUMN"] * count][:count]
+
+    def other_responses(self) -> list[str]:
+        """The free columns that are named like a response, such as `output` or `llm_answer`."""
+        free = [column for column in self.free() if shapes.OTHER_WORDS.isdisjoint(words(column))]
+        known = [column for name in NAMES["response"] for column in free if key(column) == name]
+        like = [column for column in free if set(words(column)[-1:]) & set(shapes.RESPONSE_WORDS)]
+        return [*dict.fromkeys(known + like)]
+
+    def holds_words(self, column: str) -> bool:
+        """Unlike a column of numbers, times or ids."""
+        cells = (
+            as_text(cell) for cell in self.table.column(column) if isinstance(cell, str | list)
+        )
+        return any(re.search(r"(?<![\w-])[^\W\d_]{2,}(?![\w-])", cell) for cell in cells)
+
+    def explain(self, remarks: Remarks) -> None:
+        """Note what the columns' names do not say themselves, and what the judge will not see."""
+        roles = {"response_a": "A", "response_b": "B", "label": "the label"}
+        said = ["the chosen response is the label, and a hash makes it A or B"]
+        roles, said = ({}, said) if self.holds_preferences else (roles, [])
         said += [
             f"{role} is {' + '.join(map(quoted, self.taken[name]))}"
-            for name, role in roles.items()
-            if self.one(name) and key(self.one(name)) != key(name)
+            for name, role in (roles | {n: f"the {n}" for n in ("reference", "context")}).items()
+            if self.one(name) and key(name) not in key(self.one(name))
         ]
+        if key(self.one("model")) == "system":
+            said.append("'system' names the systems")
         unseen = [column for column in self.free() if column != "metadata"]
-        if self.holds_pairs and unseen:
+        if unseen and self.one("question") and not self.holds_logs:
             said.append(f"the judge does not see {listed(unseen, 8)}")
-        return [f"{self.table.name}: {'; '.join(said)}."] if said else []
+        if said:
+            remarks.note(f"{self.table.name}: {'; '.join(said)}.")
 
     def unclear(self, cause: str, **examples: str) -> InputError:
         flags = [f"--map {shlex.quote(f'{name}={column}')}" for name, column in examples.items()]
@@ -98,35 +118,45 @@ class Columns:
         )
 
 
-def check_map(
-    tables: Sequence[Table], asked: Mapping[str, str], fields: Sequence[str] = FIELDS
-) -> None:
-    """Each --map must name a field, and a column that at least one file has."""
-    for name, column in asked.items():
+def choose_all(
+    tables: Sequence[Table],
+    mapped: Mapping[str, str],
+    remarks: Remarks,
+    fields: Sequence[str] = FIELDS,
+) -> list[Columns]:
+    """The columns of each file. A --map must name a field, and a column that some file has."""
+    for table in tables:
+        if not table.rows:
+            raise InputError(f"{table.name}: holds no rows. Give a file with one row or more.")
+        for warning in table.warnings:
+            remarks.warn(warning)
+    for name, column in mapped.items():
         require_choice("--map field", name, fields)
         found = [each for table in tables if (each := _mapped(table, column)) is not None]
         if not found:
             cause = f"--map {name}={column} names no column"
             raise Columns(tables[0]).unclear(cause, **{name: "COLUMN"})
-        if name not in ("question", "label", "context", "metadata") and max(map(len, found)) > 1:
-            raise InputError(f"--map {name}={column}: give one column for {name}.")
+        if name not in _JOINED_FIELDS and max(map(len, found)) > 1:
+            remedy = ", or use --map responses=" + column if name == "response" else "."
+            raise InputError(f"--map {name}={column}: give one column for {name}{remedy}")
+    return [choose_columns(table, mapped, answers="response" in fields) for table in tables]
 
 
-def choose_columns(table: Table, asked: Mapping[str, str], *, answers: bool = True) -> Columns:
+def choose_columns(table: Table, mapped: Mapping[str, str], *, answers: bool = True) -> Columns:
     """Take what --map asks for, and the rest by name. Without `answers`, take only questions."""
-    mapped = {name: _mapped(table, column) for name, column in asked.items()}
-    columns = Columns(table, {name: found for name, found in mapped.items() if found is not None})
-    if answers and not columns.one("response"):
-        _take_responses(columns)
+    given = {name: _mapped(table, column) for name, column in mapped.items()}
+    columns = Columns(table, {name: found for name, found in given.items() if found is not None})
+    if answers and not columns.holds_answers:
+        _take_sides(columns)
     _take_question(columns)
+    for name in ("id", "question", "reference", "category"):
+        columns.take(name, NAMES[name])
     if columns.holds_pairs:
         _take_models(columns)
         _take_label(columns)
-    own = ("turn",) if columns.holds_pairs else ("response", "model") if answers else ()
-    for name in ("id", "question", "reference", "category", *own):
-        columns.take(name, NAMES[name])
-    if answers and not columns.holds_pairs and not columns.one("response"):
-        _take_logs(columns)
+        columns.take("turn", NAMES["turn"])
+    elif answers:
+        _take_answers(columns)
     columns.taken.setdefault("context", [c for c in columns.free() if key(c) in shapes.CONTEXT])
     return columns
 
@@ -155,7 +185,7 @@ def _sided(names: Sequence[str]) -> list[tuple[str, str, set[str]]]:
     ]
 
 
-def _take_responses(columns: Columns) -> None:
+def _take_sides(columns: Columns) -> None:
     sided = [each for each in _sided(columns.table.columns) if each[2] not in shapes.MODEL_WORDS]
     found = [(a, b) for a, b, shared in sided if shared <= shapes.SIDED_WORDS]
     found = found or [(a, b) for a, b, shared in sided if shared in shapes.SIDED_MESSAGES]
@@ -173,11 +203,19 @@ def _take_responses(columns: Columns) -> None:
         if not (found := own or [two for two in found if set(two) <= set(columns.free())]):
             return
         a, b = found[0]
-        third = [{"2": "3", "b": "c"}.get(word, word) for word in words(b)]
-        if len(found) > 1 or any(words(each) == third != words(b) for each in columns.free()):
+        if len(found) > 1:
             cause = "more than two columns look like responses"
             raise columns.unclear(cause, response_a=a, response_b=b)
+        series = [each for each in columns.free() if _series(each) == _series(a)]
+        if len(series) > 2:
+            columns.taken["responses"] = series
+            return
     columns.taken |= {"response_a": [a], "response_b": [b]}
+
+
+def _series(column: str) -> list[str]:
+    """The same for response_1, response_2 and response_3, and for A, B and C."""
+    return [re.sub(r"^\d+$", "1", re.sub(r"^[a-j]$", "a", word)) for word in words(column)]
 
 
 def _take_question(columns: Columns) -> None:
@@ -192,12 +230,16 @@ def _take_question(columns: Columns) -> None:
     columns.taken["question"] = found
 
 
-def _take_logs(columns: Columns) -> None:
+def _take_answers(columns: Columns) -> None:
+    for name in ("response", "responses"):
+        if not columns.holds_answers:
+            columns.take(name, NAMES[name])
+    name = "models" if columns.one("responses") else "model"
+    columns.take(name, NAMES[name])
     for column in [columns.one("question"), *columns.free()]:
-        named = key(column) in shapes.CONVERSATION_WORDS
+        named = key(column) in shapes.CONVERSATION_WORDS and not columns.holds_answers
         if named and any(map(ends_in_an_answer, columns.table.column(column))):
             columns.taken |= {"question": [column], "response": [column]}
-            return
 
 
 def _take_models(columns: Columns) -> None:

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from langgraph_jury.errors import InputError
-from langgraph_jury.files.tables import open_text, read_table
+from langgraph_jury.files.tables import read_lines, read_table
 from langgraph_jury.records import WritingInput, validated
 
 
@@ -20,12 +20,8 @@ def read_one_list(text: str) -> dict[str, Any]:
 def read_concepts(path: str, encoding: str = "utf-8") -> list[dict[str, Any]]:
     """Checked rows with `concepts` and `instruction`, and whatever else the file has."""
     if path.lower().endswith(".txt"):
-        with open_text(path, encoding) as lines:
-            rows: dict[str, dict[str, Any]] = {
-                f"{path}, line {number}": {"concepts": text}
-                for number, line in enumerate(lines, 1)
-                if (text := line.lstrip("\ufeff").strip())
-            }
+        lines = enumerate(read_lines(path, encoding), 1)
+        rows = {f"{path}, line {number}": {"concepts": line} for number, line in lines if line}
     else:
         table = read_table(path, encoding=encoding)
         if table.rows and "concepts" not in map(_field, table.columns):
@@ -34,7 +30,7 @@ def read_concepts(path: str, encoding: str = "utf-8") -> list[dict[str, Any]]:
                 "with each list in one cell, or use a .txt file with one list a line."
             )
         rows = {
-            table.where(number): {_field(column): value for column, value in row.items()}
+            table.where(number): {_field(column): row[column] for column in table.columns}
             for number, row in table.rows.items()
         }
     if not rows:

@@ -4,7 +4,8 @@ import re
 from itertools import takewhile
 
 from langgraph_jury.errors import InputError
-from langgraph_jury.files.cells import Content, FileRow
+from langgraph_jury.files.rows import Content, FileRow
+from langgraph_jury.files.shapes import SYSTEM_PROMPT
 from langgraph_jury.records import Message, as_messages
 
 _SPEAKER = re.compile(r"(?:\A\s*|\n\n)(user|human|assistant): ?", re.IGNORECASE)
@@ -44,13 +45,17 @@ def split_log(messages: list[Message]) -> tuple[Content, Content, list[str]]:
     """One conversation as its first question, all that follows, and its system prompts."""
     opening = _opening(messages)
     asked = [message for message in opening if message["role"] != "system"]
-    system = [message["content"] for message in opening if message["role"] == "system"]
+    system = [SYSTEM_PROMPT + each["content"] for each in opening if each["role"] == "system"]
     return _plain(asked, "user") or "", _plain(messages[len(opening) :]), system
 
 
 def up_to_last_question(messages: list[Message]) -> Content:
     """A conversation without whatever follows the user's last message."""
     return _plain(messages[: max(_turns(messages), default=len(messages)) + 1], "user")
+
+
+def user_texts(question: Content) -> list[str]:
+    return [each["content"] for each in as_messages(question, "user") if each["role"] == "user"]
 
 
 def _without_answer(question: Content, a: Content, b: Content) -> Content:

@@ -1,167 +1,142 @@
-"""FastChat's and FairEval's layout: questions, answers, references and labels in separate files."""
+"""The folders of FastChat, Arena-Hard and FairEval: questions, answers and labels kept apart."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
 
 from langgraph_jury.errors import InputError
-from langgraph_jury.files.cells import Content, Context, FileRow, as_text, joined, rows_of
+from langgraph_jury.files.cells import as_text, parsed
 from langgraph_jury.files.columns import Columns, choose_columns
-from langgraph_jury.files.conversations import split_log
 from langgraph_jury.files.labels import read_vote
-from langgraph_jury.files.remarks import Notices, counted, quoted
-from langgraph_jury.files.shapes import SYSTEM_PROMPT, key
-from langgraph_jury.files.table import is_blank
-from langgraph_jury.files.tables import open_text, read_table
+from langgraph_jury.files.questions import Asked, asked_in, turn_texts
+from langgraph_jury.files.remarks import Remarks, counted, quoted
+from langgraph_jury.files.rows import Content, FileRow, rows_of
+from langgraph_jury.files.shapes import key
+from langgraph_jury.files.tables import FilePath, read_lines, read_table
 from langgraph_jury.records import Label
-from langgraph_jury.records.messages import as_messages
 
 
-@dataclass
-class Asked:
-    """A question and its follow-ups, with the reference answer to each turn, counted from 1."""
-
-    row: FileRow
-    turns: list[Content]
-    references: dict[int, str]
-    context: Context
-
-
-def asked_in(row: FileRow) -> Asked:
-    raw, given = row.raw("question"), row.cell("reference")
-    turns = [*map(_turn, raw)] if isinstance(raw, list) else []
-    if not turns or not all(isinstance(turn, str) for turn in turns):
-        turns = [row.content("question", raw)]
-    context = row.context()
-    if row.columns.holds_logs:
-        question, _, prompts = split_log(as_messages(turns[0], "user"))
-        turns, context = [question], joined([SYSTEM_PROMPT + each for each in prompts], context)
-    by_turn = enumerate(given if isinstance(given, list) else [given], 1)
-    return Asked(
-        row, turns, {n: as_text(each) for n, each in by_turn if not is_blank(each)}, context
+def files_in(path: FilePath) -> Sequence[FilePath]:
+    """A file, or the answer files of a folder."""
+    folder = Path(path).expanduser()
+    if os.fspath(path) == "-" or not os.path.isdir(folder):  # noqa: PTH112 (it never raises)
+        return [path]
+    for pattern in ("answer/*.jsonl", "model_answer/*.jsonl", "model_outputs.json"):
+        if files := sorted(folder.glob(pattern)):
+            return files
+    raise InputError(
+        f"{path}: a folder, and not laid out as FairEval's, FastChat's or AlpacaEval's. "
+        "Name the files in it."
     )
 
 
-def answers_in(row: FileRow, notices: Notices) -> list[Content]:
+def answer_files(files: Sequence[Columns]) -> list[Columns]:
+    return [file for file in files if not _is_question_file(file) and not _is_reference_file(file)]
+
+
+def _is_question_file(file: Columns) -> bool:
+    """FairEval calls both a question and an answer `text`; only an answer names its model."""
+    named = key(Path(file.table.name).name).startswith("question")
+    if file.one("question"):
+        return bool(file.one("id")) and (not file.holds_answers or (named and file.holds_logs))
+    return named and file.one("response") == "text" and not file.one("model")
+
+
+def _is_reference_file(file: Columns) -> bool:
+    path = Path(file.table.name).absolute()
+    named = path.parent.name == "reference_answer" or key(path.stem).startswith("reference")
+    return named and file.holds_answers and not file.one("question")
+
+
+def turns_in(row: FileRow, remarks: Remarks) -> list[Content]:
     """A row's answer to each turn, as far as it has any."""
     if row.cell("response") is None:
         return []
-    if row.columns.holds_logs:
-        log = as_messages(row.content("question"), "user")
-        return [] if log[-1]["role"] in ("user", "system") else [split_log(log)[1]]
     if row.columns.one("response") != "choices":
         return [row.content("response")]
-    match row.raw("response"):
+    match parsed(row.cell("response")):
         case [{"turns": [_, *_] as turns}, *others]:
             if others:
-                notices.warn_at(row.where(), "Of several choices, only the first is judged.")
-            said = takewhile(lambda turn: turn is not None, map(_turn, turns))
-            return [as_text(turn) for turn in said]
+                remarks.warn("Of several choices, only the first is judged.", row.where())
+            return [*map(as_text, takewhile(lambda turn: turn is not None, turn_texts(turns)))]
     raise InputError(
         f'{row.where("response")}: holds no answers. Write it as [{{"turns": ["..."]}}].'
     )
 
 
-def _turn(turn: Any) -> Any:
-    """Arena-Hard writes a turn as {"content": ...}, with no role."""
-    bare = isinstance(turn, dict) and "content" in turn and not {"role", "type", "from"} & set(turn)
-    return turn["content"] if bare else turn
+def questions_by_id(
+    files: Sequence[Columns], mapped: Mapping[str, str], encoding: str, remarks: Remarks
+) -> dict[str, Asked]:
+    """What the question file asks, if there is one. Files that were not named are looked for."""
+
+    def first_of(*paths: Path) -> list[Columns]:
+        found = [path for path in paths if path.is_file()][:1]
+        return [choose_columns(read_table(path, encoding=encoding), mapped) for path in found]
+
+    given = [*filter(_is_question_file, files)]
+    bare = next((file for file in files if not file.one("question")), None)
+    folder = Path((bare or files[0]).table.name).absolute().parent
+    # Arena-Hard's answers repeat the question, but not its category.
+    if not given and (bare or (files[0].holds_logs and folder.name == "model_answer")):
+        given = first_of(folder / "question.jsonl", folder.parent / "question.jsonl")
+    if bare and not given:
+        cause = "holds answers without questions, and no question.jsonl was given or is near"
+        raise bare.unclear(cause, question="COLUMN")
+    questions: dict[str, Asked] = {}
+    for file in given:
+        if not file.taken.setdefault("question", file.taken.pop("response", [])):
+            raise file.unclear("no column looks like the question", question="COLUMN")
+        remarks.note(f"The questions are from {file.table.name}.")
+        questions |= {name: asked_in(row) for name, row in rows_by_id(file)}
+    if not given or mapped.get("reference") == "":
+        return questions
+    near = sorted(Path(given[0].table.name).parent.glob("reference_answer/*.jsonl"))
+    if references := [*filter(_is_reference_file, files)] or first_of(*near):
+        remarks.note(f"The references are from {', '.join(f.table.name for f in references)}.")
+        said = {name: turns_in(row, remarks) for f in references for name, row in rows_by_id(f)}
+        for name, asked in questions.items():
+            # The short hints in MT-Bench's question file are not what its judges were given.
+            asked.references.clear()
+            asked.references.update(enumerate(map(as_text, said.get(name, [])), 1))
+    return questions
 
 
-def rows_by_id(columns: Columns) -> dict[str, FileRow]:
-    if not columns.one("id"):
-        raise columns.unclear("no column says which question a row belongs to", id="COLUMN")
-    rows: dict[str, FileRow] = {}
-    for row in rows_of(columns):
+def rows_by_id(file: Columns, *also: str) -> Iterator[tuple[str, FileRow]]:
+    """Rows with their question's id, which with the fields in `also` must be unique."""
+    if not file.one("id"):
+        raise file.unclear("no column says which question a row belongs to", id="COLUMN")
+    seen: dict[tuple[str | None, ...], int] = {}
+    for row in rows_of(file):
         if not (name := row.text("id")):
             raise InputError(f"{row.where('id')}: missing. Fill it in, or remove the row.")
-        if (first := rows.setdefault(name, row)) is not row:
+        if (first := seen.setdefault((name, *map(row.text, also)), row.number)) != row.number:
             raise InputError(
-                f"{row.where('id')}: {quoted(name)} is also in row {first.number}. "
-                "Keep one of the two rows."
+                f"{row.where('id')}: {quoted(name)} is also in row {first}. Keep one of the two."
             )
-    return rows
-
-
-def is_question_file(columns: Columns) -> bool:
-    """FairEval calls both a question and an answer `text`; only an answer names its model."""
-    named = key(Path(columns.table.name).name).startswith("question")
-    if columns.one("question"):
-        return bool(columns.one("id")) and (
-            not columns.one("response") or (named and columns.holds_logs)
-        )
-    return named and columns.one("response") == "text" and not columns.one("model")
-
-
-def is_reference_file(columns: Columns) -> bool:
-    path = Path(columns.table.name).absolute()
-    named = path.parent.name == "reference_answer" or key(path.stem).startswith("reference")
-    return named and bool(columns.one("response")) and not columns.one("question")
-
-
-def read_question_files(
-    files: Sequence[Columns], asked: Mapping[str, str], encoding: str, notices: Notices
-) -> dict[str, Asked]:
-    """Questions by id. Files that were not named are looked for where FastChat keeps them."""
-
-    def load_first(*paths: Path) -> list[Columns]:
-        found = [path for path in paths if path.is_file()][:1]
-        return [choose_columns(read_table(path, encoding=encoding), asked) for path in found]
-
-    questions = [*filter(is_question_file, files)]
-    if not questions and (bare := next((f for f in files if not f.one("question")), None)):
-        folder = Path(bare.table.name).absolute().parent
-        questions = load_first(folder / "question.jsonl", folder.parent / "question.jsonl")
-        if not questions:
-            cause = "holds answers without questions, and no question.jsonl was given or is near"
-            raise bare.unclear(cause, question="COLUMN")
-    folder = Path(files[0].table.name).absolute().parent
-    if not questions and files[0].holds_logs and folder.name == "model_answer":
-        questions = load_first(folder.parent / "question.jsonl")  # For Arena-Hard's categories.
-    by_id: dict[str, Asked] = {}
-    for columns in questions:
-        if not columns.taken.setdefault("question", columns.taken.pop("response", [])):
-            raise columns.unclear("no column looks like the question", question="COLUMN")
-        notices.notes.append(f"The questions are from {columns.table.name}.")
-        by_id |= {name: asked_in(row) for name, row in rows_by_id(columns).items()}
-    if not questions or asked.get("reference") == "":
-        return by_id
-    near = sorted(Path(questions[0].table.name).parent.glob("reference_answer/*.jsonl"))
-    if references := [*filter(is_reference_file, files)] or load_first(*near):
-        notices.notes += [f"The references are from {each.table.name}." for each in references]
-        rows = {name: row for each in references for name, row in rows_by_id(each).items()}
-        # The short hints in MT-Bench's question file are not what its judges were given.
-        for name, question in by_id.items():
-            turns = answers_in(rows[name], notices) if name in rows else []
-            question.references = dict(enumerate(map(as_text, turns), 1))
-    return by_id
+        yield name, row
 
 
 def review_labels(
-    file_a: str, file_b: str, question_ids: list[str], encoding: str, notices: Notices
+    file_a: str, file_b: str, question_ids: list[str], encoding: str, remarks: Remarks
 ) -> dict[str, Label]:
     """FairEval's labels for two answer files: a line a question, which names the winner."""
     a, b = (Path(file).stem.removeprefix("answer_") for file in (file_a, file_b))
     folder = Path(file_a).absolute().parent.parent / "review"
     paths = (folder / f"review_{a}_{b}_human.txt", folder / f"review_{b}_{a}_human.txt")
-    path = next((each for each in paths if each.is_file()), None)
-    if path is None or not question_ids:
+    if not (path := next((each for each in paths if each.is_file()), None)):
         return {}
-    with open_text(path, encoding) as text:
-        lines = [line.strip() for line in text.read().removeprefix("\ufeff").rstrip().split("\n")]
-    if len(lines) != len(question_ids):
+    if len(lines := read_lines(path, encoding)) != len(question_ids):
         raise InputError(
             f"{path}: {counted(len(lines), 'label')} for {counted(len(question_ids), 'question')}. "
             "They are joined by position, so give each question one line."
         )
-    notices.notes.append(f"The labels are from {path}.")
+    remarks.note(f"The labels are from {path}.")
     names_a, names_b = ([name, name.replace("gpt35", "chatgpt")] for name in (a, b))
     labels = {}
     for number, (question_id, line) in enumerate(zip(question_ids, lines, strict=True), 1):
         if label := read_vote(line, names_a, names_b, crossed=path != paths[0]):
             labels[question_id] = label
         elif line:
-            notices.unread_labels.append(f"{path}, row {number}: {quoted(line)}")
+            remarks.unread_labels.append(f"{path}, row {number}: {quoted(line)}")
     return labels

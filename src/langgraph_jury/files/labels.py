@@ -1,12 +1,12 @@
 """Reads labels, in files of pairs and in review sheets, in the many ways that they are written."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from langgraph_jury.errors import InputError
 from langgraph_jury.files.remarks import quoted
-from langgraph_jury.files.shapes import RESPONSE_WORDS, SIDES, key, words
+from langgraph_jury.files.shapes import POSITIONS, RESPONSE_WORDS, SIDES, key, words
 from langgraph_jury.files.table import is_blank
 from langgraph_jury.records import Label
 
@@ -17,7 +17,6 @@ LABEL_MODEL = "label_model"
 
 _TIES = {"0", "draw", "equal", "same", "both", "neither", "bothbad", "bothgood"}
 _FILLERS = {*RESPONSE_WORDS, "model", "assistant", "is", "better", "wins"}
-_POSITIONS = ("a", "1", "first", "left")
 
 
 def votes_of(label: Label | list[Label] | None) -> list[Label]:
@@ -45,12 +44,6 @@ def rounded_preference(vote: str) -> str:
     return "tie" if number == 1.5 else str(round(number))
 
 
-def numbers_are_unclear(column: Iterable[Any]) -> bool:
-    """Without a 2 in the column, 0 and 1 may mean "tie" and A, A and B, or "no" and "yes"."""
-    written = {rounded_preference(vote) for cell in column for vote in written_votes(cell)}
-    return "0" in written and "2" not in written
-
-
 def read_vote(
     vote: str, names_a: Sequence[str] = (), names_b: Sequence[str] = (), *, crossed: bool = False
 ) -> Label | None:
@@ -67,8 +60,8 @@ def read_vote(
     parts = [word for word in words(vote) if word not in _FILLERS]
     if parts[:1] == ["tie"] or "".join(parts) in _TIES:
         return "tie"
-    for first, second in SIDES:
-        if parts in ([first], [second]) and (names_a or first in _POSITIONS):
+    for first, second in SIDES if names_a else POSITIONS:
+        if parts in ([first], [second]):
             return "a" if (parts == [first]) != crossed else "b"
     return None
 

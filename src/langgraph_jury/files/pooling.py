@@ -1,66 +1,83 @@
-"""Makes one pair of the rows that hold the same one, and gives each pair its id."""
+"""Keeps one of the rows that are the same, and gives each record an id of its own."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterator
+from typing import Any, Generic, TypeVar
 
 from langgraph_jury.errors import InputError
-from langgraph_jury.files.cells import FileRow
+from langgraph_jury.files.disk_dict import DiskDict
 from langgraph_jury.files.labels import FLIPPED, LABEL_MODEL, as_label, votes_of
-from langgraph_jury.files.remarks import Notices, counted, quoted
+from langgraph_jury.files.remarks import Remarks, quoted
 from langgraph_jury.records import Pair, fingerprint
+from langgraph_jury.records.coverage import Coverage
 from langgraph_jury.records.pairs import context_texts
 
-
-def comparison_id(question_id: str, pair: Pair) -> str:
-    """An id for one of a question's many pairs, the same in either order."""
-    models = sorted(model for model in (pair.model_a, pair.model_b) if model)
-    parts = [question_id, f"t{pair.turn}" if pair.turn else "", "-vs-".join(models)]
-    return "-".join(part for part in parts if part)
+Record = TypeVar("Record")
 
 
-def pool(found: Iterable[tuple[FileRow, Pair]], notices: Notices) -> list[Pair]:
-    """Rows with one content and one id, or an empty id, are one pair, in the order of the first."""
-    kept: dict[tuple[str, str], tuple[FileRow, Pair]] = {}
-    first_with_id: dict[tuple[str, str], tuple[str, int]] = {}
-    pooled = 0
-    for row, pair in found:
-        content, file = content_hash(pair), row.columns.table.name
-        known, number = first_with_id.setdefault((file, pair.id), (content, row.number))
-        if pair.id and known != content:
-            raise InputError(
-                f"{row.where()}: the id {quoted(pair.id)} is also that of row {number}, which "
-                "holds another pair. Give each pair its own id, or have ids made from the "
-                "content with --map id="
-            )
-        _, first = kept.setdefault((pair.id, content), (row, pair))
-        if first is not pair and (votes := votes_of(pair.label)):
-            pooled += 1
-            if _sides(pair) != _sides(first):
-                votes = [FLIPPED[vote] for vote in votes]
-            first.label = as_label(votes_of(first.label) + votes)
-            if LABEL_MODEL in pair.metadata:
-                first.metadata[LABEL_MODEL] = pair.metadata[LABEL_MODEL]
-        elif first is not pair:
-            message = "A pair that is repeated counts once; to count each copy, give it its own id."
-            notices.warn_at(row.where(), message)
-    if pooled:
-        notices.notes.append(f"Pooled the votes of {counted(pooled, 'row')} that repeat a pair.")
-    uses = Counter(own_id for own_id, _ in kept)
-    for (own_id, content), (row, pair) in kept.items():
-        pair.id = own_id or content
-        if own_id and uses[own_id] > 1:
-            pair.id = f"{own_id}-{content[:8]}"
-            notices.warn_at(
-                row.where(), "An id that two files give to different pairs gets a hash."
-            )
-    return [pair for _, pair in kept.values()]
+class Pool(Generic[Record]):
+    """Pairs, responses or questions, in the order of their first rows. An empty id gets a hash."""
+
+    def __init__(self, remarks: Remarks) -> None:
+        self.coverage = Coverage()
+        self._remarks = remarks
+        self._kept: DiskDict[str, tuple[Any, str, str, int]] = DiskDict()
+        self._shared_ids: set[str] = set()
+
+    def add(self, record: Any, file: str, number: int) -> None:
+        content, where = content_hash(record), f"{file}, row {number}"
+        name = record.id or content
+        _, first_content, first_file, first_number = self._kept.get(name, (None, content, "", 0))
+        if first_content != content:
+            if first_file == file:
+                raise InputError(
+                    f"{where}: the id {quoted(name)} is also that of row {first_number}, which "
+                    "holds other texts. Give each row its own id, or have ids made from the "
+                    "content with --map id="
+                )
+            self._remarks.warn("An id that two files give to different rows gets a hash.", where)
+            self._shared_ids.add(name)
+            name = f"{name}-{content[:8]}"
+        if name not in self._kept:
+            self._kept[name] = record, content, file, number
+        elif isinstance(record, Pair) and record.label:
+            _add_votes((first := self._kept[name])[0], record)
+            self._kept[name] = first
+            self._remarks.note("The votes on a pair that is repeated are pooled.", where)
+        else:
+            text = "A row that is repeated counts once; to count each copy, give it its own id."
+            self._remarks.warn(text, where)
+
+    def __len__(self) -> int:
+        return len(self._kept)
+
+    def __iter__(self) -> Iterator[Record]:
+        for name, (record, content, _, _) in self._kept.items():
+            record.id = f"{name}-{content[:8]}" if name in self._shared_ids else name
+            yield record
 
 
-def content_hash(pair: Pair) -> str:
-    """The same in either order, so that an id does not depend on which row comes first."""
-    shared = [pair.question, pair.reference, pair.category, pair.turn]
-    context = [context_texts(pair.context)] if pair.context else []
-    return fingerprint([shared + context, sorted(_sides(pair))])[:16]
+def content_hash(record: Any) -> str:
+    """A pair's is the same in either order, so that no id depends on which row comes first."""
+    if not isinstance(record, Pair):
+        return fingerprint(record.model_dump(exclude={"id", "metadata"}))[:16]
+    shared = [record.question, record.reference, record.category, record.turn]
+    context = [context_texts(record.context)] if record.context else []
+    return fingerprint([shared + context, sorted(_sides(record))])[:16]
+
+
+def long_id(question_id: str, turn: int | None, *models: str | None) -> str:
+    """An id for one of a question's many pairs or responses: 82-t1-alpaca-vs-gpt."""
+    parts = [question_id, f"t{turn}" if turn else "", "-vs-".join(sorted(filter(None, models)))]
+    return "-".join(filter(None, parts))
+
+
+def _add_votes(pair: Pair, repeat: Pair) -> None:
+    votes = votes_of(repeat.label)
+    if _sides(repeat) != _sides(pair):
+        votes = [FLIPPED[vote] for vote in votes]
+    pair.label = as_label(votes_of(pair.label) + votes)
+    if LABEL_MODEL in repeat.metadata:
+        pair.metadata[LABEL_MODEL] = repeat.metadata[LABEL_MODEL]
 
 
 def _sides(pair: Pair) -> list[str]:

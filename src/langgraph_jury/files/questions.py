@@ -1,26 +1,25 @@
-"""Reads the questions that systems are to answer."""
+"""Reads questions: those that systems are to answer, and those beside their answers."""
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
 from langgraph_jury.errors import InputError
-from langgraph_jury.files.cells import FileRow, rows_of
-from langgraph_jury.files.columns import Columns, check_map, choose_columns
-from langgraph_jury.files.conversations import up_to_last_question
-from langgraph_jury.files.fastchat import asked_in
-from langgraph_jury.files.remarks import Notices, quoted
-from langgraph_jury.files.shapes import QUESTION_WORDS, key
+from langgraph_jury.files.cells import as_text
+from langgraph_jury.files.columns import choose_all
+from langgraph_jury.files.conversations import split_log, up_to_last_question, user_texts
+from langgraph_jury.files.pooling import Pool
+from langgraph_jury.files.remarks import Remarks
+from langgraph_jury.files.rows import Content, Context, FileRow, rows_of
+from langgraph_jury.files.shapes import QUESTION_WORDS
 from langgraph_jury.files.table import Table, is_blank
-from langgraph_jury.files.tables import FilePath, open_text, read_table
-from langgraph_jury.records import fingerprint
-from langgraph_jury.records.grades import Response
+from langgraph_jury.files.tables import FilePath, read_lines, read_table
 from langgraph_jury.records.json_data import plain_json
 from langgraph_jury.records.message_formats import is_message
-from langgraph_jury.records.messages import Message
+from langgraph_jury.records.messages import Message, as_messages
+from langgraph_jury.records.pairs import context_texts
 
 _FIELDS = ("id", "question", "reference", "context", "category", "metadata")
 _TEXT_NAMES = (*QUESTION_WORDS, "text", "questions", "prompts")
@@ -37,16 +36,20 @@ class Question(BaseModel):
     metadata: dict[str, Any] = {}
 
 
-Record = TypeVar("Record", Question, Response)
-
-
-@dataclass(frozen=True)
-class LoadedQuestions:
-    """Questions, with notes on how they were understood and warnings on what may be wrong."""
-
+class LoadedQuestions(NamedTuple):
     questions: list[Question]
     notes: list[str]
     warnings: list[str]
+
+
+class Asked(NamedTuple):
+    """A question and its follow-ups, with the reference answer to each turn, counted from 1."""
+
+    turns: list[Content]
+    references: dict[int, str]
+    context: Context
+    category: str | None
+    metadata: dict[str, Any]
 
 
 def read_questions(
@@ -55,51 +58,62 @@ def read_questions(
     columns: Mapping[str, str] | None = None,
     encoding: str = "utf-8",
 ) -> LoadedQuestions:
-    """Read a table of questions, a .txt file with one a line, or a list.
-
-    Args:
-        source: A file, or a list of texts, rows or conversations.
-        columns: The column for a field, where its name does not tell: `{"question": "task"}`.
-        encoding: Of a text file.
-    """
+    """Read a table, a .txt file with a question a line, or a list of texts, rows or messages."""
     if not isinstance(source, str | os.PathLike):
-        table = _list_table(source)
+        table = _table_of("The list of questions", source)
     elif os.fspath(source).lower().removesuffix(".gz").endswith(".txt") and not columns:
-        table = _lines_table(source, encoding)
+        table = _table_of(os.fspath(source), read_lines(source, encoding))
     else:
         table = read_table(source, encoding=encoding, text_names=_TEXT_NAMES)
     if not table.rows:
         raise InputError(f"{table.name}: holds no questions. Give one or more, under a header.")
-    notices = Notices()
-    notices.warn(*table.warnings)
-    chosen = _columns(table, columns or {}, notices)
-    questions = with_ids(((row, _question(row, notices)) for row in rows_of(chosen)), notices)
-    return LoadedQuestions(questions, notices.notes, notices.warnings())
+    remarks = Remarks()
+    [file] = choose_all([table], columns or {}, remarks, _FIELDS)
+    file.take("question", _TEXT_NAMES)
+    if not file.one("question"):
+        cause = "no column looks like the question (a file with no header must end in .txt)"
+        raise file.unclear(cause, question=file.longest(1)[0])
+    file.take("reference", ["answer"])
+    file.explain(remarks)
+    pool = Pool[Question](remarks)
+    for row in rows_of(file):
+        pool.add(_question(row, remarks), table.name, row.number)
+    return LoadedQuestions(list(pool), remarks.notes, remarks.warnings)
 
 
-def with_ids(found: Iterable[tuple[FileRow, Record]], notices: Notices) -> list[Record]:
-    """Give an empty id a hash of the content, and keep the first of the rows that are the same."""
-    kept: dict[str, tuple[FileRow, str, Record]] = {}
-    for row, record in found:
-        content = fingerprint(record.model_dump(exclude={"id", "metadata"}))[:16]
-        record.id = record.id or content
-        first_row, known, first = kept.setdefault(record.id, (row, content, record))
-        if known != content:
-            raise InputError(
-                f"{row.where()}: the id {quoted(record.id)} is also that of row "
-                f"{first_row.number}, which holds other texts. Give each row its own id, or have "
-                "ids made from the content with --map id="
-            )
-        if first is not record:
-            message = "A row that is repeated counts once; to count each copy, give it its own id."
-            notices.warn_at(row.where(), message)
-    return [record for _, _, record in kept.values()]
+def asked_in(row: FileRow) -> Asked:
+    turns: list[Content] = [*turn_texts(row.cell("question"))]
+    if not turns or not all(isinstance(turn, str) for turn in turns):
+        turns = [row.content("question")]
+    context = row.context()
+    if row.columns.holds_logs:
+        turns[0], _, system_prompts = split_log(as_messages(turns[0], "user"))
+        context = joined(system_prompts, context)
+    given = row.cell("reference")
+    by_turn = enumerate(given if isinstance(given, list) else [given], 1)
+    references = {turn: as_text(text) for turn, text in by_turn if not is_blank(text)}
+    return Asked(turns, references, context, row.text("category"), row.metadata())
 
 
-def _list_table(items: Iterable[Any]) -> Table:
-    table = Table("The list of questions")
+def turn_texts(turns: Any) -> list[Any]:
+    """FastChat's list of turns. Arena-Hard writes each as {"content": ...}, with no role."""
+    return [
+        turn.get("content") if isinstance(turn, dict) and not is_message(turn) else turn
+        for turn in (turns if isinstance(turns, list) else [])
+    ]
+
+
+def joined(first: Context, second: Context) -> Context:
+    """Two contexts as one, with no text twice."""
+    if not first or not second or first == second:
+        return first or second or None
+    return [*dict.fromkeys(context_texts(first) + context_texts(second))]
+
+
+def _table_of(name: str, items: Iterable[Any]) -> Table:
     if isinstance(items, Mapping | bytes) or not isinstance(items, Iterable):
         raise InputError("Give the questions as a file's path, or as a list of texts or rows.")
+    table = Table(name)
     for number, item in enumerate(items, 1):
         if isinstance(item, BaseModel) and not is_message(item):
             item = item.model_dump()
@@ -112,53 +126,24 @@ def _list_table(items: Iterable[Any]) -> Table:
         except ValueError as error:
             raise InputError(f"{table.where(number)}: {error}.") from None
         table.add(number, cells)
-    table.fill_columns()
     return table
 
 
-def _lines_table(path: FilePath, encoding: str) -> Table:
-    table = Table(os.fspath(path), ["question"])
-    with open_text(path, encoding) as lines:
-        for number, line in enumerate(lines, 1):
-            table.add(number, {"question": line.removeprefix("\ufeff").strip()})
-    return table
-
-
-def _columns(table: Table, asked: Mapping[str, str], notices: Notices) -> Columns:
-    check_map([table], asked, _FIELDS)
-    columns = choose_columns(table, asked, answers=False)
-    columns.take("question", _TEXT_NAMES)
-    if not columns.one("question"):
-        longest = max(table.columns, key=lambda column: len(str(table.column(column))))
-        cause = "no column looks like the question (a file with no header must end in .txt)"
-        raise columns.unclear(cause, question=longest)
-    columns.take("reference", ["answer"])
-    notices.notes += columns.notes()
-    if key(columns.one("reference")) == "answer":
-        notices.notes.append(f"{table.name}: the reference is {quoted(columns.one('reference'))}.")
-    return columns
-
-
-def _question(row: FileRow, notices: Notices) -> Question:
+def _question(row: FileRow, remarks: Remarks) -> Question:
     asked = asked_in(row)
     question, *follow_ups = asked.turns
     if follow_ups:
-        notices.warn_at(row.where(), "Of a question with several turns, only the first is asked.")
+        remarks.warn("Of a question with several turns, only the first is asked.", row.where())
     if isinstance(question, list) and question[-1]["role"] == "assistant":
-        notices.warn_at(row.where(), "The answer at the end of a conversation is left out.")
+        remarks.warn("The answer at the end of a conversation is left out.", row.where())
         question = up_to_last_question(question)
-    said = (
-        [question]
-        if isinstance(question, str)
-        else [m["content"] for m in question if m["role"] == "user"]
-    )
-    if all(map(is_blank, said)):
+    if all(map(is_blank, user_texts(question))):
         raise InputError(f"{row.where('question')}: asks nothing. Fill it in, or remove the row.")
     return Question(
         id=row.text("id") or "",
         question=question,
         reference=asked.references.get(1),
         context=asked.context,
-        category=row.text("category"),
-        metadata=plain_json(row.metadata()),
+        category=asked.category,
+        metadata=plain_json(asked.metadata),
     )

@@ -1,31 +1,37 @@
 """Notes and warnings about files, and helpers to word them."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 
-class Notices:
-    """Notes say how the files were understood. Warnings say what may need correcting."""
+class Remarks:
+    """Notes say how the files were understood. Warnings say what may need correcting.
+
+    A text that is given for many rows is shown once, with their count and the first few.
+    """
 
     def __init__(self) -> None:
-        self.notes: list[str] = []
         self.unread_labels: list[str] = []
-        self._warnings: list[str] = []
-        self._places: dict[str, list[str]] = defaultdict(list)
+        self._notes: dict[str, list[str]] = {}
+        self._warnings: dict[str, list[str]] = {}
 
-    def warn(self, *messages: str) -> None:
-        self._warnings += messages
+    def note(self, text: str, *rows: str) -> None:
+        self._notes.setdefault(text, []).extend(rows)
 
-    def warn_at(self, where: str, message: str) -> None:
-        """A warning that may apply to many rows, and is given once with their count."""
-        self._places[message].append(where)
+    def warn(self, text: str, *rows: str) -> None:
+        self._warnings.setdefault(text, []).extend(rows)
 
+    @property
+    def notes(self) -> list[str]:
+        return [_with_rows(text, rows) for text, rows in self._notes.items()]
+
+    @property
     def warnings(self) -> list[str]:
-        with_counts = [
-            f"{message} In {counted(len(places), 'row')}: {some(places)}."
-            for message, places in self._places.items()
-        ]
-        return self._warnings + with_counts
+        return [_with_rows(text, rows) for text, rows in self._warnings.items()]
+
+
+def _with_rows(text: str, rows: list[str]) -> str:
+    rows = list(dict.fromkeys(rows))
+    return f"{text} In {counted(len(rows), 'row')}: {some(rows)}." if rows else text
 
 
 def counted(number: int, noun: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 RESPONSE_WORDS = ("response", "answer", "output", "completion", "reply", "generation")
 QUESTION_WORDS = ("question", "prompt", "instruction", "query", "input")
@@ -21,7 +22,15 @@ NAMES = {
         *(*RESPONSE_WORDS, "choices", "modeloutput", "modelanswer", "text"),
         *("actualoutput", "prediction"),
     ),
-    "model": ("model", "modelid", "modelname", "generator"),
+    "model": ("model", "modelid", "modelname", "generator", "systemname"),
+    # The fields of a row that lists several systems' responses, and their names.
+    "responses": ("responses", "completions", "generations", "outputs", "answers", "candidates"),
+    "models": ("models", "systems", "modelnames", "generationmodels"),
+}
+# A column with one of these words in its name holds no system's responses.
+OTHER_WORDS = {
+    *("gold", "correct", "expected", "reference", "label", "winner", "score", "id"),
+    *("note", "notes", "comment", "comments", "source", "topic", "tags", "difficulty", "metadata"),
 }
 
 # Every column with one of these names is context. The judge reads it under this heading.
@@ -33,18 +42,10 @@ CONTEXT = {
     **dict.fromkeys(("retrievalcontext", "retrievedcontext", "retrievedcontexts"), ""),
 }
 
+POSITIONS = (("a", "b"), ("1", "2"), ("first", "second"), ("left", "right"))
+ROLES = (("old", "new"), ("baseline", "candidate"), ("before", "after"), ("control", "treatment"))
 # Two columns whose names differ only in one of these hold A and B, as old_answer and new_answer.
-SIDES = (
-    ("a", "b"),
-    ("1", "2"),
-    ("old", "new"),
-    ("baseline", "candidate"),
-    ("before", "after"),
-    ("control", "treatment"),
-    ("first", "second"),
-    ("left", "right"),
-    ("chosen", "rejected"),
-)
+SIDES = (*POSITIONS, *ROLES, ("chosen", "rejected"))
 # The other words that the names of two such columns may have, if they hold the responses.
 SIDED_WORDS = {*RESPONSE_WORDS, "conversation", "assistant", "text", "v", "model", "s"}
 # The same, where no two columns have those.
@@ -60,9 +61,11 @@ PANDALM_LABELS = ["annotator1", "annotator2", "annotator3"]
 def words(name: str) -> list[str]:
     """The words of a name in any style: `Response A`, `responseA`, `output_1`."""
     name = re.sub(r"\(column \d+\)$", "", unicodedata.normalize("NFKC", name))
-    return re.findall(r"\d+|[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return re.findall(r"\d+|[^\W\d_]+", name.casefold())
 
 
+@lru_cache(1024)
 def key(name: str) -> str:
     """A name as the table above has it."""
     return "".join(words(name))

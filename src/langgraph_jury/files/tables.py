@@ -17,11 +17,7 @@ from langgraph_jury.files.formats.excel import read_excel
 from langgraph_jury.files.formats.json_rows import read_json
 from langgraph_jury.files.table import MAX_ROW, Table
 
-__all__ = ["FilePath", "Table", "open_text", "read_table"]
-
 FilePath = str | os.PathLike[str]
-
-_OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 
 
 def read_table(path: FilePath, *, encoding: str = "utf-8", text_names: Sequence[str] = ()) -> Table:
@@ -32,25 +28,25 @@ def read_table(path: FilePath, *, encoding: str = "utf-8", text_names: Sequence[
     """
     name = _name(path)
     suffix = Path(name.lower().removesuffix(".gz")).suffix
-    if suffix in _OTHER_SPREADSHEETS:
+    if suffix in (".xls", ".xlsb", ".ods", ".numbers"):
         raise InputError(f"{name}: {suffix} files cannot be read. Save it as .xlsx or as CSV.")
     if suffix in (".xlsx", ".xlsm", ".parquet"):
         with _open_bytes(path) as stream:
             return (_read_parquet if suffix == ".parquet" else read_excel)(name, stream)
     with open_text(path, encoding) as text:
-        lines = iter(lambda: text.readline(MAX_ROW + 1).removeprefix("\ufeff"), "")
-        head = []
-        for line in lines:
-            head.append(line)
-            if line.strip():
-                break
-        start = "".join(head).lstrip()[:200]
-        if "\0" in start:
+        start = text.read(2**18).removeprefix("\ufeff")
+        if "\0" in start[:200]:
             raise _not_text(name, encoding, start[:40])
         is_json = suffix in (".json", ".jsonl", ".ndjson") or (
-            suffix not in (".csv", ".tsv") and start.startswith(("{", "["))
+            suffix not in (".csv", ".tsv") and start.lstrip().startswith(("{", "["))
         )
-        return (read_json if is_json else read_delimited)(name, chain(head, lines), text_names)
+        return (read_json if is_json else read_delimited)(name, start, text, text_names)
+
+
+def read_lines(path: FilePath, encoding: str) -> list[str]:
+    """A text file's lines without the spaces around them, up to the last that is not empty."""
+    with open_text(path, encoding) as text:
+        return [line.strip() for line in text.read().replace("\ufeff", "").rstrip().split("\n")]
 
 
 @contextmanager

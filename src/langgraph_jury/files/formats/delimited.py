@@ -1,28 +1,30 @@
 """CSV and TSV."""
 
 import csv
+import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import IO
 
 from langgraph_jury.errors import InputError
-from langgraph_jury.files.formats.grid import grid_table, header_index, width
+from langgraph_jury.files.formats.grid import grid_table
 from langgraph_jury.files.remarks import some
 from langgraph_jury.files.table import MAX_ROW, Cells, Table, too_long
 
 _SEPARATORS = ",\t;|"
-_NO_SEPARATOR = "\x1f"
-_HEAD_LINES = 200
 _QUOTED_CELL = re.compile(r'(?:^|(?<=[,\t;|])|(?<=[,;] ))"(?:[^"]++|"")*+"?', re.MULTILINE)
 
 
-def read_delimited(name: str, lines: Iterable[str], text_names: Sequence[str] = ()) -> Table:
-    # The limit belongs to the whole process, so it is put back.
-    limit = csv.field_size_limit(MAX_ROW)
+def read_delimited(name: str, start: str, rest: IO[str], text_names: Sequence[str] = ()) -> Table:
+    """The rows of a file whose `start` has been read already."""
+    separator, spaced = _dialect(start, text_names)
+    first_lines = io.StringIO(start + rest.readline(MAX_ROW + 1))
+    lines = chain(first_lines, iter(lambda: rest.readline(MAX_ROW + 1), ""))
+    limit = csv.field_size_limit(MAX_ROW)  # It belongs to the whole process, so it is put back.
     try:
-        lines, separator, spaced = _dialect(_within_limit(name, lines), text_names)
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=True)
-        table = grid_table(name, enumerate(_checked(name, reader), 1))
+        table = grid_table(name, _rows(name, lines, separator, spaced))
     finally:
         csv.field_size_limit(limit)
     if merged := [f"row {n}" for n, row in table.rows.items() if _holds_rows(row, separator)]:
@@ -32,6 +34,48 @@ def read_delimited(name: str, lines: Iterable[str], text_names: Sequence[str] = 
             'write each quote inside it twice ("").'
         )
     return table
+
+
+def _dialect(start: str, text_names: Sequence[str]) -> tuple[str, bool]:
+    """The separator that most lines have equally often, and whether a space follows each.
+
+    `csv.Sniffer` gives up on a file with a title, and is misled by prose in cells.
+    """
+    lines = _QUOTED_CELL.sub("cell", start).split("\n")
+    counts = Counter((each, line.count(each)) for each in _SEPARATORS for line in lines)
+    found = [(each, count) for each, count in counts if count]
+    separator, count = max(found, key=lambda each: (counts[each], each[1]), default=(",", 0))
+    names = next(line for line in lines if line.count(separator) == count).split(separator)[1:]
+    above = start.casefold().replace('"', "").split("\n")[:10]
+    known = [line for line in above if {*map(str.strip, line.split(separator))} & {*text_names}]
+    if known and not any(separator in line for line in known):
+        return "\x1f", False  # In a lone column of texts, a comma is part of the text.
+    return separator, any(names) and all(name[0] == " " for name in names if name)
+
+
+def _rows(
+    name: str, lines: Iterator[str], separator: str, spaced: bool
+) -> Iterator[tuple[int, list[str]]]:
+    def checked(line: str) -> str:
+        if len(line) > MAX_ROW:
+            raise csv.Error("field limit")
+        return line.removeprefix("\ufeff")  # Files that were joined have one in the middle.
+
+    rows = csv.reader(
+        map(checked, lines), delimiter=separator, skipinitialspace=spaced, strict=True
+    )
+    number = 0
+    try:
+        for number, row in enumerate(rows, 1):
+            yield number, row
+    except csv.Error as error:
+        where = f"{name}, row {number + 1}"
+        if "field limit" in str(error):
+            raise too_long(where) from None
+        raise InputError(
+            f"{where}: a cell opens a double quote and does not end by closing it. "
+            'Put quotes around the whole cell, and write each quote inside it twice ("").'
+        ) from None
 
 
 def _holds_rows(row: Cells, separator: str) -> bool:
@@ -47,55 +91,3 @@ def _holds_rows(row: Cells, separator: str) -> bool:
             if counts[1:] and counts == [last - place, *[last] * (len(lines) - 2), end]:
                 return True
     return False
-
-
-def _within_limit(name: str, lines: Iterable[str]) -> Iterator[str]:
-    for number, line in enumerate(lines, 1):
-        if len(line) > MAX_ROW:
-            raise too_long(f"{name}, line {number}", "a row", MAX_ROW)
-        yield line
-
-
-def _dialect(lines: Iterator[str], text_names: Sequence[str]) -> tuple[Iterable[str], str, bool]:
-    """The lines again, their separator, and whether the header has a space after each one.
-
-    The csv module's own sniffer is misled by titles and by prose in cells.
-    """
-    head = list(islice(lines, _HEAD_LINES))
-    # In a lone column of texts, a comma is part of the text.
-    split = ([c.strip(' "\n').casefold() for c in re.split("[,\t;|]", line)] for line in head[:10])
-    headers = [cells for cells in split if set(cells) & set(text_names)]
-    if headers and all(len(cells) == 1 for cells in headers):
-        return chain(head, lines), _NO_SEPARATOR, False
-    bare = _QUOTED_CELL.sub("cell", "".join(head)).split("\n")
-    grids = {each: [*filter(width, (line.split(each) for line in bare))] for each in _SEPARATORS}
-    separator = max(grids, key=lambda each: _fit(grids[each]))
-    names = [name for name in _header(grids[separator])[1:] if name]
-    return chain(head, lines), separator, bool(names) and all(name[0] == " " for name in names)
-
-
-def _header(rows: list[list[str]]) -> list[str]:
-    return rows[header_index(rows)] if rows else []
-
-
-def _fit(rows: list[list[str]]) -> tuple[int, int]:
-    """The right separator gives a header of several columns, and most rows are as wide."""
-    header = _header(rows)
-    if width(header) < 2:
-        return 0, len(header)
-    return sum(len(row) == len(header) for row in rows), len(header)
-
-
-def _checked(name: str, reader: Iterable[list[str]]) -> Iterator[list[str]]:
-    number = 1
-    try:
-        for row in reader:
-            yield row
-            number += 1
-    except csv.Error as error:
-        if "field limit" in str(error):
-            raise too_long(f"{name}, row {number}", "a row", MAX_ROW) from None
-        raise InputError(
-            f"{name}, row {number}: a cell opens a double quote and does not end by closing it. "
-            'Put quotes around the whole cell, and write each quote inside it twice ("").'
-        ) from None

@@ -1,0 +1,131 @@
+"""Reads the fields of one row, and warns of texts that may not be what the user meant."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from langgraph_jury.errors import InputError
+from langgraph_jury.files.cells import as_text, parsed, saved_messages
+from langgraph_jury.files.columns import Columns
+from langgraph_jury.files.remarks import Remarks, quoted
+from langgraph_jury.files.shapes import CONTEXT, CONVERSATION_WORDS, key, words
+from langgraph_jury.files.table import Cells, is_blank
+from langgraph_jury.records.json_data import json_text
+from langgraph_jury.records.messages import (
+    Message,
+    checked_response,
+    holds_thinking,
+    text_or_messages,
+)
+from langgraph_jury.records.pairs import context_texts
+
+Content = str | list[Message]
+Context = str | list[str] | None
+
+_MESSAGE_COLUMNS = {*CONVERSATION_WORDS, "chosen", "rejected"}
+_EARLIER_GRADE = re.compile(r"\s*\[(PASS|FAIL|ERROR)\]")
+
+
+@dataclass(slots=True)
+class FileRow:
+    """One row of a table, read by field."""
+
+    columns: Columns
+    number: int
+    by_column: Cells
+
+    def where(self, name: str = "") -> str:
+        return self.columns.table.where(self.number, self.columns.one(name))
+
+    def cells(self, name: str) -> list[Any]:
+        return [self.by_column[column] for column in self.columns.taken.get(name, [])]
+
+    def cell(self, name: str) -> Any:
+        return next(iter(self.cells(name)), None)
+
+    def text(self, name: str) -> str | None:
+        """A name, an id or other optional text, without the spaces around it."""
+        cell = self.cell(name)
+        if isinstance(cell, list | dict):
+            raise InputError(
+                f"{self.where(name)}: {quoted(cell)} is not text. "
+                f"Correct it, or leave the column out with --map {name}="
+            )
+        if is_blank(cell):
+            return None
+        text = as_text(cell).strip()
+        return text.removesuffix(".0") if name == "id" and self.columns.has_float_ids else text
+
+    def content(self, name: str) -> Content:
+        """A question or a response, as text or checked messages."""
+        cells = [cell for cell in self.cells(name) if cell is not None]
+        if not cells:
+            raise InputError(f"{self.where(name)}: missing. Fill it in (an empty text will do).")
+        if len(filled := [cell for cell in cells if not is_blank(cell)]) > 1:
+            return "\n\n".join(map(as_text, filled))
+        return self.checked((filled or cells)[0], self.columns.one(name), name == "question")
+
+    def checked(self, value: Any, column: str, is_question: bool = False) -> Content:
+        """The same for a value that was found in a column."""
+        named = bool(_MESSAGE_COLUMNS.intersection(words(column)))
+        saved = saved_messages(value, any_role=named or is_question)
+        try:
+            if isinstance(saved, list):
+                value = [*map(_with_text_content, saved)]
+            elif named:  # In another column, one object may as well be an answer in JSON.
+                value = saved
+                if isinstance(value, str) and value.startswith(('[{"role":', "[{'role':")):
+                    raise ValueError("these messages are not valid JSON. Correct them")
+            check = text_or_messages if is_question else checked_response
+            return check(value) if isinstance(value, list | dict) else as_text(value)
+        except ValueError as error:
+            raise InputError(f"{self.columns.table.where(self.number, column)}: {error}.") from None
+
+    def context(self) -> Context:
+        """The row's system prompt, tools and passages: one text, or a list of them."""
+        texts: list[str] = []
+        listed = False
+        for column in self.columns.taken["context"]:
+            value = parsed(cell := self.by_column[column])
+            if heading := CONTEXT.get(key(column)):
+                texts += [heading + json_text(value)] if context_texts(value) else []
+            else:
+                listed |= isinstance(value, list)
+                texts += context_texts(value if isinstance(value, list) else cell)
+        return texts[0] if len(texts) == 1 and not listed else texts or None
+
+    def metadata(self) -> dict[str, Any]:
+        """The filled cells that no field took. An object under `metadata` is merged in."""
+        cells = ((column, self.by_column[column]) for column in self.columns.metadata)
+        kept = {column: cell for column, cell in cells if not is_blank(cell)}
+        if isinstance(given := parsed(kept.get("metadata")), dict):
+            return {name: cell for name, cell in kept.items() if name != "metadata"} | given
+        return kept
+
+    def warn_of(self, remarks: Remarks, question: Content, *responses: Content) -> None:
+        """Empty texts are how merged cells and lost answers look."""
+        if is_blank(question):
+            remarks.warn("The question is empty.", self.where())
+        if any(map(is_blank, responses)):
+            remarks.warn("A response is empty, and is judged as it is.", self.where())
+        if any(isinstance(each, str) and _EARLIER_GRADE.match(each) for each in responses):
+            remarks.warn(
+                "A response holds an earlier grade ([PASS] or [FAIL], a score and a reason, as in "
+                "promptfoo's export), which will sway the judge. Keep only the model's output.",
+                self.where(),
+            )
+        if any(map(holds_thinking, responses)):
+            remarks.note("The thinking before an answer is left out of judging.", self.where())
+
+
+def rows_of(columns: Columns) -> Iterator[FileRow]:
+    return (FileRow(columns, number, cells) for number, cells in columns.table.rows.items())
+
+
+def _with_text_content(message: Any) -> Any:
+    """A message whose content is Arena-Hard's {"answer": ...}, or a decimal, with that as text."""
+    match message:
+        case {"content": {"answer": str(text)} | float(text)}:
+            return message | {"content": str(text)}
+    return message
