@@ -53,22 +53,41 @@ def show(pair: PairData, order: Order, fence: Fence) -> dict[str, str]:
     The context is part of `response_a`, the one placeholder that every reviewing prompt must use.
     """
     first, second = (judged_messages(pair[f"response_{side}"]) for side in order)
-    before = ""
-    if context := context_texts(pair.get("context")):
+    if context_texts(pair.get("context")):
         fence = fence.with_tag("context")
-        before = CONTEXT_NOTE + "".join(f"{fence('context', text)}\n" for text in context) + "\n"
+    before = _context(pair, fence)
     if calls_tools(first + second):
         before += STEPS_NOTE
         a, b = _steps(fence, first), _steps(fence, second)
     else:
         before += CONVERSATION_NOTE if first[1:] or second[1:] else ""
         a, b = _conversation(fence, first), _conversation(fence, second)
+    return _shared(pair, fence) | {
+        "response_a": f"{before}Response A:\n{fence('response_a', a)}",
+        "response_b": f"Response B:\n{fence('response_b', b)}",
+    }
+
+
+def show_alone(pair: PairData, side: str) -> dict[str, str]:
+    """As `show`, for one response. Nothing depends on the other, so its pairs share one reading."""
+    alone = pair | {"response_a": pair[f"response_{side}"], "response_b": ""}
+    fence = Fence(texts_of(alone)).with_tag("response|context")
+    messages = judged_messages(alone["response_a"])
+    note = STEPS_NOTE if calls_tools(messages) else CONVERSATION_NOTE if messages[1:] else ""
+    response = fence("response", _conversation(fence, messages))
+    return _shared(pair, fence) | {"response": _context(pair, fence) + note + response}
+
+
+def _context(pair: PairData, fence: Fence) -> str:
+    texts = "".join(f"{fence('context', text)}\n" for text in context_texts(pair.get("context")))
+    return texts and f"{CONTEXT_NOTE}{texts}\n"
+
+
+def _shared(pair: PairData, fence: Fence) -> dict[str, str]:
     reference = pair["reference"]
     return {
         "question": fence("question", _conversation(fence, as_messages(pair["question"]))),
         "reference": f"{REFERENCE_NOTE}{fence('reference', reference)}\n\n" if reference else "",
-        "response_a": f"{before}Response A:\n{fence('response_a', a)}",
-        "response_b": f"Response B:\n{fence('response_b', b)}",
     }
 
 

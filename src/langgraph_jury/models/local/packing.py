@@ -22,7 +22,7 @@ class _Packed(torch.nn.Module):
 def pack_weights(model: Any) -> None:
     """Other families' code may read a layer's `weight`, which a packed layer lacks."""
     if (
-        model.config.model_type in ("llama", "mistral", "qwen2", "qwen3")
+        model.config.model_type in ("llama", "mistral", "qwen2", "qwen3", "smollm3")
         and model.device.type == "cpu"
         and model.dtype in _FEATURE_NEEDED
         and torch.cpu.get_capabilities().get(_FEATURE_NEEDED[model.dtype])

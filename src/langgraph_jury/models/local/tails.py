@@ -1,6 +1,5 @@
-"""The next token of several prompts that start alike, in one pass over one copy of the start."""
+"""The next token of several prompts in one pass, which reads what they have in common once."""
 
-from itertools import accumulate
 from typing import Any
 
 import torch
@@ -15,29 +14,46 @@ def answer_together(model: Any, prefixes: Prefixes, jobs: list[Job]) -> None:
     """Finish jobs that write one token each."""
     shared = shared_length([job.prompt[:-1] for job in jobs])
     states, cached = prefixes.read(jobs[0].prompt[:shared]) if shared else ([], 0)
-    rows = next_logits(model, states, [job.prompt[shared:] for job in jobs])
+    rows, _ = read_tails(model, states, [job.prompt[shared:] for job in jobs])
     for job, row in zip(jobs, rows, strict=True):
         job.cached = cached if job is jobs[0] else shared
         job.advance(row)
 
 
-def next_logits(model: Any, states: States, tails: list[list[int]]) -> torch.Tensor:
-    """The tails stand in one row, masked so that each sees only `states` and itself."""
+def read_tails(model: Any, states: States, tails: list[list[int]]) -> tuple[Any, Any]:
+    """At the end of each tail: the logits, and each layer's output as (tail, layer, width).
+
+    The tails form a prefix tree, laid out in one row. A token sees `states` and its ancestors.
+    """
     start = states[0][0].shape[2] if states else 0
-
-    def row(values: list[int]) -> torch.Tensor:
-        return torch.tensor([values], device=model.device)
-
-    owners = row([number for number, tail in enumerate(tails) for _ in tail])
-    sees = torch.nn.functional.pad((owners == owners.T).tril(), (start, 0), value=True)
+    nodes: dict[tuple[int, int], int] = {}
+    ends = []
+    for tail in tails:
+        node = -1
+        for token in tail:
+            node = nodes.setdefault((node, token), len(nodes))
+        ends.append(node)
+    sees = torch.eye(len(nodes), dtype=torch.bool)
+    for (parent, _), node in nodes.items():
+        if parent >= 0:
+            sees[node] |= sees[parent]
+    sees = torch.nn.functional.pad(sees, (start, 0), value=True).to(model.device)
     mask = torch.zeros_like(sees, dtype=model.dtype).masked_fill(~sees, -torch.inf)
-    output = model(
-        row([token for tail in tails for token in tail]),
-        attention_mask=mask[None, None],
-        position_ids=row([start + place for tail in tails for place in range(len(tail))]),
-        cache=DynamicCache(states or None),
-        use_cache=True,
-        logits_to_keep=row(list(accumulate(map(len, tails))))[0] - 1,
-    )
-    logits: torch.Tensor = output.logits[0].float().cpu()
-    return logits
+    hidden = []
+    hooks = [
+        layer.register_forward_hook(lambda _, __, output: hidden.append(output[0, ends]))
+        for layer in model.get_decoder().layers
+    ]
+    try:
+        output = model(
+            torch.tensor([[token for _, token in nodes]], device=model.device),
+            attention_mask=mask[None, None],
+            position_ids=sees.sum(1)[None] - 1,
+            cache=DynamicCache(states or None),
+            use_cache=True,
+            logits_to_keep=torch.tensor(ends, device=model.device),
+        )
+    finally:
+        for hook in hooks:
+            hook.remove()
+    return output.logits[0].float().cpu(), torch.stack(hidden, 1).float().cpu()

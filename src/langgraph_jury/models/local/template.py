@@ -9,22 +9,25 @@ from langgraph_jury.records import fingerprint
 _TODAY = datetime(2024, 7, 26)
 """Some templates write the date. The real one would give one cache key a new prompt each day."""
 
+_DATE_CALL = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 _TURN_MARKER = re.compile(r"<[|｜].*>|<.*[|｜]>")
 
 
 class ChatTemplate:
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
+        self._source = _DATE_CALL.sub(
+            lambda call: repr(_TODAY.strftime(call[2])), tokenizer.get_chat_template()
+        )
         added = tokenizer.added_tokens_decoder.values()
         self._special = {token.content for token in added if token.special}
         # Not every marker is flagged as special, and other added tokens are ordinary text.
-        source = str(tokenizer.chat_template)
         markers = self._special | {
             text
             for token in added
             if (text := token.content)[:1] in "<["
             and len(text) > 1
-            and (text in source or _TURN_MARKER.fullmatch(text))
+            and (text in self._source or _TURN_MARKER.fullmatch(text))
         }
         longest_first = sorted(markers, key=len, reverse=True)
         self._markers = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
@@ -43,7 +46,7 @@ class ChatTemplate:
             tokenize=False,
             add_generation_prompt=True,
             enable_thinking=reasoning,
-            strftime_now=_TODAY.strftime,
+            chat_template=self._source,
         )
         tokens: list[int] = []
         for place, piece in enumerate(chat.split(placeholder)):
