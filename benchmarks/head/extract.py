@@ -6,43 +6,46 @@ folder STATES. It stops after SECONDS, with exit status 3, and resumes where it 
 
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from benchmarks.head.sample import MODEL, key_of, prompts_of, questions
-from langgraph_jury.models.local import weights
-from langgraph_jury.models.local.prefixes import Prefixes, shared_length
-from langgraph_jury.models.local.tails import read_tails
-from langgraph_jury.models.local.template import ChatTemplate
+from langgraph_jury.judges.reviewing.probabilities import read_probabilities
+from langgraph_jury.models.calls import TOP_LOGPROBS, Reply
+from langgraph_jury.models.local.engine import engine_for
 
 
-@torch.inference_mode()
+def read(engine, key, prompt):
+    job = engine.complete(
+        [{"role": "user", "content": prompt}],
+        reasoning=False,
+        temperature=0,
+        max_tokens=1,
+        seed=0,
+        json_schema=None,
+        top_logprobs=TOP_LOGPROBS,
+        family=key,
+        wants_hidden=True,
+    )
+    listed = [(engine.text_of([token]), logprob) for token, logprob in job.first_tokens]
+    yes, no = read_probabilities(Reply("", first_tokens=listed), ("Yes", "No"))
+    return np.log(yes / no), job.hidden
+
+
 def extract(data, folder, seconds):
-    model, tokenizer = weights.load(MODEL, None, None)
-    template, prefixes = ChatTemplate(tokenizer), Prefixes(model)
-    yes, no = tokenizer.convert_tokens_to_ids(["Yes", "No"])
-    deadline, first = time.monotonic() + seconds, None
-    for name, pairs in questions(data):
-        responses = {key_of(p): p for pair in pairs for p in (prompts_of(pair, s) for s in "ab")}
-        if not (unread := [key for key in responses if not (folder / f"{key}.npz").exists()]):
+    engine, deadline = engine_for(MODEL, None, None), time.monotonic() + seconds
+    pairs = [pair for _, group in questions(data) for pair in group]
+    for prompts in (prompts_of(pair, side) for pair in pairs for side in "ab"):
+        if (path := folder / f"{key_of(prompts)}.npz").exists():
             continue
         if time.monotonic() > deadline:
             sys.exit(3)
-        prompts = [
-            template.tokens_of([{"role": "user", "content": prompt}])
-            for key in unread
-            for prompt in responses[key]
-        ]
-        first = first or prompts[0]
-        shared = shared_length([first, *prompts])
-        states, _ = prefixes.read(first[:shared])
-        logits, hidden = read_tails(model, states, [prompt[shared:] for prompt in prompts])
-        odds = (logits[:, yes] - logits[:, no]).chunk(len(unread))
-        for key, own_odds, own in zip(unread, odds, hidden.chunk(len(unread)), strict=True):
-            np.savez(folder / f"{key}.npz", log_odds=own_odds.numpy(), hidden=own.numpy())
-        print(time.strftime("%X"), name, len(pairs), "pairs", len(unread), "responses", flush=True)
+        with ThreadPoolExecutor() as pool:
+            odds, hidden = zip(*pool.map(partial(read, engine, path), prompts), strict=True)
+        np.savez(path, log_odds=odds, hidden=hidden)
 
 
 if __name__ == "__main__":

@@ -45,7 +45,6 @@ class ReviewPrompt:
         judged = texts_of(pair)
         fence = Fence([*judged, *earlier])
         values = show(pair, order, fence) | dict(focus)
-        values["response"] = values["response_a"]  # The grader's name for it.
         values["reviews"] = "\n".join(fence("review", text) for text in earlier) or "(none)"
         return self.form.request(
             self.prompt.fill(**values),

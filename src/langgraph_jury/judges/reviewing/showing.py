@@ -1,7 +1,7 @@
 """Writes a pair into a prompt, where the response shown first is always called A."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from langgraph_jury.graph.prompting import Fence
@@ -64,6 +64,7 @@ def show(pair: PairData, order: Order, fence: Fence) -> dict[str, str]:
         a, b = _conversation(fence, first), _conversation(fence, second)
     return _shared(pair, fence) | {
         "response_a": f"{before}Response A:\n{fence('response_a', a)}",
+        "response": f"{before}Response:\n{fence('response_a', a)}",
         "response_b": f"Response B:\n{fence('response_b', b)}",
     }
 
@@ -128,26 +129,30 @@ _OTHER = {"A": "B", "a": "b", "first": "second", "First": "Second", "一": "二"
 _OTHER |= {second: first for first, second in _OTHER.items()}
 
 
-def swap_names(reason: str, judged: Iterable[str]) -> str:
-    """Swap A and B in a reason written with B shown first, to match the user's names.
+def side_mentions(reason: str, judged: Iterable[str]) -> Iterator[re.Match[str]]:
+    """Where a reason names a response. The name itself is the match's last group.
 
-    A lone letter is left where it is the article, or part of a phrase from the judged texts,
+    A lone letter is skipped where it is the article, or part of a phrase from the judged texts,
     such as "vitamin A".
     """
     material = "\n".join(judged).casefold()
-
-    def swapped(found: re.Match[str]) -> str:
+    for found in _NAME.finditer(reason):
         before, after = reason[: found.start()], reason[found.end() :]
         if found["bare"]:
             opens_sentence = not re.search(r"[\w,]\s*$", before)
             if found[0] == "A" and opens_sentence and not _AFTER_A_NAME.match(after):
-                return found[0]
+                continue
             word = re.search(r"\w+ $", before)
             if word and len(word[0]) > 5:
                 phrase = re.escape((word[0] + found[0]).casefold())
                 if re.search(rf"{phrase}\b", material):
-                    return found[0]
-        name = found[found.lastgroup or 0]
-        return found[0].removesuffix(name) + _OTHER.get(name, name)
+                    continue
+        yield found
 
-    return _NAME.sub(swapped, reason)
+
+def swap_names(reason: str, judged: Iterable[str]) -> str:
+    """Swap A and B in a reason written with B shown first, to match the user's names."""
+    for found in reversed(list(side_mentions(reason, judged))):
+        start, end = found.span(found.lastgroup or 0)
+        reason = reason[:start] + _OTHER.get(reason[start:end], reason[start:end]) + reason[end:]
+    return reason

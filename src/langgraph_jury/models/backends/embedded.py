@@ -22,6 +22,7 @@ class EmbeddedBackend(Backend):
             "json_schema": request.schema,
             "top_logprobs": request.top_logprobs if request.probabilities else 0,
             "family": hash(request.prefix) if request.prefix else None,
+            **({"head": request.head} if request.head else {}),
         }
 
 

@@ -1,1 +1,1 @@
-"""The embedded model. Only `chat` can be imported without the `local` extra."""
+"""The embedded model. Only `chat` and `heads` can be imported without the `local` extra."""

@@ -9,6 +9,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from pydantic import PrivateAttr
 
 from langgraph_jury.errors import SetupError
+from langgraph_jury.models.local import heads
 
 
 class LocalChatModel(BaseChatModel):
@@ -54,13 +55,17 @@ class LocalChatModel(BaseChatModel):
             json_schema=options.get("json_schema"),
             top_logprobs=options.get("top_logprobs", 0),
             family=options.get("family"),
+            wants_hidden="head" in options,
         )
         text = engine.text_of(job.written)
         for marker in stop or ():
             text = text.partition(marker)[0]
         about: dict[str, Any] = {"model_name": self.model, "finish_reason": job.finish_reason}
-        if job.first_tokens:
-            listed = [{"token": engine.text_of([t]), "logprob": p} for t, p in job.first_tokens]
+        listed = [{"token": engine.text_of([t]), "logprob": p} for t, p in job.first_tokens]
+        if "head" in options:
+            listed = heads.yes_and_no(options["head"], job.hidden)
+            text = listed[0]["token"]
+        if listed:
             about["logprobs"] = {"content": [{**listed[0], "top_logprobs": listed}]}
         message = AIMessage(
             text,

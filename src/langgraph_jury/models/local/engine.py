@@ -16,15 +16,15 @@ from llguidance.hf import from_tokenizer
 from langgraph_jury.models.local import weights
 from langgraph_jury.models.local.batch import write_alone, write_together
 from langgraph_jury.models.local.job import Job
-from langgraph_jury.models.local.prefixes import Prefixes
+from langgraph_jury.models.local.prefixes import CHUNK, Prefixes, shared_length
 from langgraph_jury.models.local.tails import answer_together
 from langgraph_jury.models.local.template import ChatTemplate
 from langgraph_jury.records import fingerprint
 
 _THREAD_NAME = "jury-model"
 _GATHER_SECONDS = 0.03
-_BATCH_ROOM = 32_000
-"""Bounds the memory of a batch: its rows, times its longest row, times the bytes of a number."""
+_USUAL_REPLY = 128
+"""Tokens of a batch's room that a new reply is expected to need."""
 _JSON_STYLE: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
 
 _engines: WeakValueDictionary[tuple[str | None, ...], "Engine"] = WeakValueDictionary()
@@ -59,7 +59,6 @@ class Engine:
         self._model = model
         self._tokenizer = tokenizer
         self._prefixes = Prefixes(model)
-        self._batch_tokens = _BATCH_ROOM // model.dtype.itemsize
         ends = model.generation_config.eos_token_id
         self._end_tokens = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
         self._context = getattr(model.config.get_text_config(), "max_position_embeddings", 2**31)
@@ -80,6 +79,7 @@ class Engine:
         json_schema: dict[str, Any] | None,
         top_logprobs: int,
         family: object,
+        wants_hidden: bool = False,
     ) -> Job:
         """Write one reply, in a batch with whatever else is waiting."""
         with self._lock:
@@ -96,6 +96,7 @@ class Engine:
                 top_logprobs=top_logprobs,
                 grammar=self._grammar(json_schema) if json_schema else None,
                 end_tokens=self._end_tokens,
+                wants_hidden=wants_hidden,
             )
             self._waiting.append(job)
             if self._thread is None:
@@ -152,10 +153,18 @@ class Engine:
         if not self._prefixes.usable:
             return self._waiting[:1]
         quick = [job for job in self._waiting if job.max_tokens == 1]
-        fitting = [job for job in quick if job.family == quick[0].family] or self._waiting
         batch: list[Job] = []
-        for job in fitting:
-            longest = max(len(each.prompt) + len(each.written) for each in [*batch, job])
-            if not batch or longest * (len(batch) + 1) <= self._batch_tokens:
+        for job in [job for job in quick if job.family == quick[0].family] or self._waiting:
+            if not batch or self._fits([*batch, job]):
                 batch.append(job)
         return batch
+
+    def _fits(self, jobs: list[Job]) -> bool:
+        if jobs[0].max_tokens == 1:
+            shared = shared_length([job.prompt for job in jobs])
+            return sum(len(job.prompt) - shared for job in jobs) <= CHUNK
+        longest = max(
+            len(job.prompt) + max(len(job.written), min(job.max_tokens, _USUAL_REPLY))
+            for job in jobs
+        )
+        return longest * len(jobs) <= self._prefixes.room

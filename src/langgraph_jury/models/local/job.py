@@ -20,9 +20,12 @@ class Job:
     top_logprobs: int
     grammar: Any
     end_tokens: set[int]
+    wants_hidden: bool = False
 
     written: list[int] = field(default_factory=list)
     first_tokens: list[tuple[int, float]] = field(default_factory=list)
+    hidden: Any = None
+    """If wanted, each layer's output at the prompt's last token. Only for a reply of one token."""
     cached: int = 0
     states: States | None = None
     """Its key-value cache, while it is between two batches."""

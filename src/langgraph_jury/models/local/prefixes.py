@@ -7,10 +7,13 @@ from typing import Any
 import torch
 from transformers import DynamicCache, DynamicLayer
 
+from langgraph_jury.models.local.memory import cached_tokens
+
 States = list[tuple[torch.Tensor, torch.Tensor]]
 """Keys and values for each layer, shaped (1, heads, tokens, width)."""
 
-KEPT_BYTES = 2**30
+CHUNK = 512
+"""Tokens read in one pass. It bounds the memory of a long prompt."""
 
 
 def shared_length(prompts: Sequence[Sequence[int]]) -> int:
@@ -19,8 +22,9 @@ def shared_length(prompts: Sequence[Sequence[int]]) -> int:
     return sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, columns))
 
 
-def _size(states: States) -> int:
-    return sum(keys.nbytes + values.nbytes for keys, values in states)
+def cut(layers: Any, length: int) -> States:
+    """The states of the first tokens, from states or from a cache."""
+    return [(keys[:, :, :length], values[:, :, :length]) for keys, values, *_ in layers]
 
 
 class Prefixes:
@@ -30,19 +34,29 @@ class Prefixes:
         # Sliding windows and recurrent layers cannot be cut back to an earlier token.
         layers = DynamicCache(config=model.config).layers
         self.usable = all(type(layer) is DynamicLayer for layer in layers)
+        self.room = cached_tokens(model) if self.usable else 0
+        """The tokens that a batch may hold. A quarter as many are kept here."""
 
-    def read(self, tokens: list[int]) -> tuple[States, int]:
-        """The states after `tokens`, and how many of them had been read before."""
+    def read(self, tokens: list[int], leave: int = 0) -> tuple[States, int]:
+        """The states after `tokens`, and how many of them had been read before.
+
+        Up to `leave` tokens at the end may stay unread, for the caller to read.
+        """
         nearest = max(self._kept, key=lambda kept: shared_length([kept, tokens]), default=())
         known = shared_length([nearest, tokens])
-        states = [(k[:, :, :known], v[:, :, :known]) for k, v in self._kept.get(nearest, [])]
-        if known == len(tokens):
+        states = cut(self._kept[nearest], known) if known else []
+        if not (starts := range(known, len(tokens) - leave, CHUNK)):
             return states, known
-        cache = DynamicCache(states if known else None)
-        unread = torch.tensor([tokens[known:]], device=self._model.device)
-        self._model(unread, cache=cache, use_cache=True, logits_to_keep=1)
-        states = [(keys, values) for keys, values, *_ in cache]
-        self._kept[tuple(tokens)] = states
-        while len(self._kept) > 1 and sum(map(_size, self._kept.values())) > KEPT_BYTES:
+        cache = DynamicCache(states or None)
+        for start in starts:
+            unread = torch.tensor([tokens[start : start + CHUNK]], device=self._model.device)
+            self._model(unread, cache=cache, use_cache=True, logits_to_keep=1)
+        return self.keep(tokens[: starts[-1] + CHUNK], cache), known
+
+    def keep(self, tokens: list[int], cache: Any) -> States:
+        """Remember the states of `tokens`, with which the cache starts."""
+        self._kept.pop(tuple(tokens), None)
+        states = self._kept[tuple(tokens)] = cut(cache, len(tokens))
+        while len(self._kept) > 1 and sum(map(len, self._kept)) > self.room // 4:
             del self._kept[next(iter(self._kept))]
-        return states, known
+        return states

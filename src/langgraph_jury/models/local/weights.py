@@ -3,14 +3,17 @@
 from typing import Any
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from langgraph_jury.errors import SetupError
 from langgraph_jury.models.faults import describe
 from langgraph_jury.models.local.attention import speed_up
-from langgraph_jury.models.local.packing import pack_weights
+from langgraph_jury.models.local.heads import REVISIONS
+from langgraph_jury.models.local.linear import FAMILIES, pack_weights, widen_weights
+from langgraph_jury.models.local.memory import parameters_of, require_room
 
 _EXACT_LOGITS = 64
+_SIXTEEN_BITS = (torch.bfloat16, torch.float16)
 
 
 def best_device() -> str:
@@ -41,13 +44,22 @@ def _sharpen_logits(head: Any, inputs: tuple[torch.Tensor], logits: torch.Tensor
 def load(name: str, device: str | None, dtype: str | None) -> tuple[Any, Any]:
     """The model and its tokenizer."""
     device = device or best_device()
+    dtype, revision = dtype or best_dtype(device), REVISIONS.get(name)
     try:
-        tokenizer: Any = AutoTokenizer.from_pretrained(name)
+        config = AutoConfig.from_pretrained(name, revision=revision)
+        own_layers = device == "cpu" and config.model_type in FAMILIES
+        widen = own_layers and dtype == "float32" and config.dtype in _SIXTEEN_BITS
+        if not hasattr(config, "quantization_config"):
+            number_bytes = 4 if dtype == "float32" and not widen else 2
+            require_room(name, parameters_of(config) * number_bytes, device)
+        tokenizer: Any = AutoTokenizer.from_pretrained(name, revision=revision)
         # Left to itself, transformers may fetch compiled kernels from the hub and run them.
         model: Any = AutoModelForCausalLM.from_pretrained(
-            name, dtype=dtype or best_dtype(device), use_kernels=False
+            name, revision=revision, dtype=config.dtype if widen else dtype, use_kernels=False
         )
         model.to(device).eval()
+    except SetupError:
+        raise
     except Exception as error:
         raise SetupError(
             f"Cannot load local:{name}. Check that it is a Hugging Face name or a folder, and "
@@ -55,7 +67,10 @@ def load(name: str, device: str | None, dtype: str | None) -> tuple[Any, Any]:
         ) from None  # The error may quote the hub's token.
     if not tokenizer.chat_template:
         raise SetupError(f"local:{name} has no chat template. Use an instruction-tuned model.")
+    if widen:
+        widen_weights(model)
+    elif own_layers and model.dtype == torch.bfloat16:
+        pack_weights(model)
     model.get_output_embeddings().register_forward_hook(_sharpen_logits)
     speed_up(model)
-    pack_weights(model)
     return model, tokenizer

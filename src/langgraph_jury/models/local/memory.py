@@ -1,0 +1,57 @@
+"""Whether a model fits in memory, and how much memory its calls may take."""
+
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+from transformers import AutoModelForCausalLM
+
+from langgraph_jury.errors import SetupError
+
+_SMALLER = {"HuggingFaceTB/SmolLM2-1.7B-Instruct": 3.4e9, "HuggingFaceTB/SmolLM2-360M-Instruct": 7e8}
+"""Models to suggest, with the bytes of their weights."""
+_LEAST_ROOM = 5e8
+"""Bytes beside the weights, without which not even a short prompt can be read."""
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def parameters_of(config: Any) -> int:
+    """Counted with no weights, so before they are downloaded."""
+    with torch.device("meta"):
+        empty = AutoModelForCausalLM.from_config(config)  # type: ignore[no-untyped-call]
+    return int(empty.num_parameters())
+
+
+def free_bytes(device: str) -> int:
+    if device.startswith("cuda"):
+        return torch.cuda.mem_get_info(device)[0]
+    memory = psutil.virtual_memory()
+    # Other systems grow their swap as needed, so there only the total is a limit.
+    free: int = memory.available + psutil.swap_memory().free if psutil.LINUX else memory.total
+    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
+    return min(free, int(limit)) if limit.isdigit() else free
+
+
+def require_room(name: str, weight_bytes: int, device: str) -> None:
+    needed, free = weight_bytes + _LEAST_ROOM, free_bytes(device)
+    if needed > free:
+        fitting = [model for model, size in _SMALLER.items() if size + _LEAST_ROOM <= free]
+        smaller = f"a smaller model (--model local:{fitting[0]}) or " if fitting else ""
+        raise SetupError(
+            f"local:{name} needs at least {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB "
+            f"is free on {device}. Free some, or use {smaller}a server (ollama:, vllm: or openai:)."
+        )
+
+
+def cached_tokens(model: Any) -> int:
+    """The most tokens whose keys and values a batch may hold.
+
+    On a CPU they take an eighth of the weights' memory, which keeps the whole within 1.35 times it.
+    """
+    config = model.config.get_text_config()
+    heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
+    width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
+    token_bytes = 2 * config.num_hidden_layers * heads * width * model.dtype.itemsize
+    share = 0.125 if model.device.type == "cpu" else 0.5
+    return int(max(share * 2 * parameters_of(model.config), 2**28) / token_bytes)
