@@ -9,7 +9,10 @@ from transformers import AutoModelForCausalLM
 
 from langgraph_jury.errors import SetupError
 
-_SMALLER = {"HuggingFaceTB/SmolLM2-1.7B-Instruct": 3.4e9, "HuggingFaceTB/SmolLM2-360M-Instruct": 7e8}
+_SMALLER = {
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": 3.4e9,
+    "HuggingFaceTB/SmolLM2-360M-Instruct": 7e8,
+}
 """Models to suggest, with the bytes of their weights."""
 _LEAST_ROOM = 5e8
 """Bytes beside the weights, without which not even a short prompt can be read."""
