@@ -1,0 +1,211 @@
+"""Judged pairs as the page lists them: their outcomes, filters, orders and sides."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from langgraph_jury.judges.reviewing.showing import texts_of
+from langgraph_jury.records import Row
+from langgraph_jury.report import page_texts
+from langgraph_jury.report.page_texts import present
+from langgraph_jury.report.wording import side_names
+from langgraph_jury.stats.agreement import label_models, votes
+from langgraph_jury.stats.criteria import criterion_outcomes
+from langgraph_jury.stats.doubt import by_doubt
+from langgraph_jury.stats.summary import Summary
+from langgraph_jury.stats.systems import Systems, match_of
+
+_BRIEF = ("id", "model_a", "model_b", "winner", "margin")
+_REVIEW_FIELDS = ("criterion", "parent", "layer", "order", "choice", "score_a", "score_b", "error")
+
+
+class PairListing:
+    """Holds a few fields of each row, and reads a row's texts only for `entry`."""
+
+    noun, file = "pair", "verdicts.jsonl"
+    most_changes = 10
+
+    def __init__(
+        self,
+        summary: Summary,
+        rows: Sequence[Row],
+        labels: Mapping[str, str],
+        to_label: Mapping[int, dict[str, str]],
+    ) -> None:
+        self._summary, self._rows, self._labels = summary, rows, labels
+        self._brief = [{name: row[name] for name in _BRIEF} for row in rows]
+        self._systems = Systems.of(self._brief, summary["baseline"])
+        self._ranks = {entry["name"]: rank for rank, entry in enumerate(summary["ranking"] or [])}
+        self._to_label = {i: (place, line) for place, (i, line) in enumerate(to_label.items())}
+        self.drawn = Counter(line["drawn"] for line in to_label.values())
+        self.keys = [line["key"] for line in to_label.values()]
+        changed = [change["id"] for change in (summary["against"] or {}).get("changed", [])]
+        self._changed = set(changed)
+        self._criteria = {_folded(each["name"]): each["name"] for each in summary["by_criterion"]}
+
+        positions = range(len(rows))
+        self.outcomes = [self._outcome(index)[1] for index in positions]
+        self.orders = {"doubt": "Least certain first", "certainty": "Most certain first"}
+        doubtful = by_doubt(rows)
+        self._places = {"doubt": np.argsort(doubtful), "certainty": np.argsort(doubtful[::-1])}
+        linked = {*changed[: self.most_changes], *(pair["id"] for pair in summary["worst_pairs"])}
+        self.required = [*to_label, *self._with_ids(linked)]
+        self.priorities = [doubtful, self._with_ids(self._changed), self._with_ids(labels)]
+        self.kept = "those to label, the failed, the least certain, and "
+        if self._systems.ranked:
+            self.kept += "some for each two systems"
+            self.priorities += self._by_match().values()
+        else:
+            self.kept += "the clearest losses and wins"
+            worst = sorted(positions, key=self._lead_of_b)
+            self._places["worst"] = np.argsort(worst)
+            self.orders["worst"] = f"Worst for {side_names(summary)[1]} first"
+            self.priorities += [worst, worst[::-1]]
+
+    def outcome_titles(self) -> dict[str, str]:
+        """The outcome filter's values, and what its menu calls them."""
+        a, b = side_names(self._summary)
+        wins = {f"won:{name}": f"{name} won" for name in self._ranks}
+        return (wins or {"b": f"{b} won", "a": f"{a} won"}) | {
+            "tie": "Tied",
+            "failed": "Failed",
+            "inconsistent": "The orders disagree",
+            "partial": "Some reviews failed",
+            "disputed": "A label disagrees",
+            "changed": "Changed since the earlier run",
+        }
+
+    def head_to_head(self) -> dict[tuple[str, str], Counter[str]]:
+        """For each system and opponent, how often it "won", "tied" and "lost"."""
+        results: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+        for brief in self._brief:
+            if (match := match_of(brief)) and (final := self._final(brief)):
+                for side, pairing in zip("ab", (match, match[::-1]), strict=True):
+                    results[pairing][{side: "won", "tie": "tied"}.get(final, "lost")] += 1
+        return dict(results)
+
+    def entry(self, index: int) -> dict[str, Any]:
+        row, judged = self._rows[index], texts_of(self._rows[index])
+        outcome, words = self._outcome(index)
+        entry = page_texts.asked(row, row["response_a"]) | {
+            "sides": self._sides(index),
+            "names": self._names(index),
+            "responses": {side: page_texts.response(row[f"response_{side}"]) for side in "ab"},
+            "badge": {"tone": outcome.partition(":")[0], "text": words},
+            "facts": self._facts(row),
+            "winner": row["winner"],
+            "explanation": page_texts.with_sides(_explanation(row), judged),
+            "error": row["error"],
+            "label": self._labels.get(row["id"]),
+            "votes": votes(row),
+            "voters": ", ".join(label_models([row])),
+            "reviews": [_review(review, judged) for review in row["reviews"]],
+            "filters": present(self._filters(row, index)),
+            "places": {"file": index} | {name: int(p[index]) for name, p in self._places.items()},
+        }
+        if index in self._to_label:
+            entry["places"]["label"], entry["line"] = self._to_label[index]
+        return present(entry)
+
+    def _with_ids(self, ids: Mapping[str, str] | set[str]) -> list[int]:
+        return [index for index, brief in enumerate(self._brief) if brief["id"] in ids]
+
+    def _by_match(self) -> dict[frozenset[str], list[int]]:
+        matches = defaultdict(list)
+        for index, brief in enumerate(self._brief):
+            matches[frozenset(match_of(brief) or ())].append(index)
+        return matches
+
+    def _final(self, row: Row) -> str | None:
+        final: str | None = self._labels.get(row["id"], row["winner"])
+        return final
+
+    def _sides(self, index: int) -> str:
+        """The row's sides from left to right: the baseline, or the higher ranked, comes first."""
+        a, b = (self._ranks.get(self._brief[index][f"model_{side}"], 0) for side in "ab")
+        return "ba" if self._systems.swapped[index] or a > b else "ab"
+
+    def _names(self, index: int) -> dict[str, str]:
+        brief = self._brief[index]
+        named = brief["model_a"] != brief["model_b"]
+        unnamed = dict(zip(self._sides(index), "AB", strict=True))
+        if not self._systems.ranked and not brief["model_a"] and not brief["model_b"]:
+            # The summary counts such a pair by position.
+            unnamed = dict(zip(self._sides(index), side_names(self._summary), strict=True))
+        return {side: (named and brief[f"model_{side}"]) or unnamed[side] for side in "ab"}
+
+    def _outcome(self, index: int) -> tuple[str, str]:
+        """The outcome filter's value for the row, counted as the summary does, and its words."""
+        final = self._final(self._brief[index])
+        if final not in ("a", "b"):
+            return ("tie", "Tied") if final else ("failed", "Failed")
+        name = self._names(index)[final]
+        value = f"won:{name}" if self._systems.ranked else "ab"[self._sides(index).index(final)]
+        return value, f"{name} won"
+
+    def _lead_of_b(self, index: int) -> tuple[int, float]:
+        margin = self._brief[index]["margin"] or 0
+        outcome = {"a": -2, "failed": -1, "tie": 0, "b": 1}[self._outcome(index)[0]]
+        return outcome, margin if self._systems.swapped[index] else -margin
+
+    def _facts(self, row: Row) -> list[str]:
+        match = sorted(match_of(row) or (), key=lambda name: self._ranks.get(name, 0))
+        confidence, margin = row.get("confidence"), row["margin"]
+        facts = [
+            row["id"],
+            row["category"],
+            row["turn"] and f"turn {row['turn']}",
+            self._systems.ranked and " against ".join(match),
+            margin is not None and f"margin {abs(margin):.2f}",
+            confidence is not None and f"confidence {confidence:.0%}",
+            self._summary.get("stages") and row.get("decided_by") and f"by {row['decided_by']}",
+            row["consistent"] is False and "the orders disagree",
+            row["status"] == "partial" and "some reviews failed",
+            row["id"] in self._labels and "decided by a label",
+        ]
+        return [fact for fact in facts if fact]
+
+    def _filters(self, row: Row, index: int) -> dict[str, list[str]]:
+        labels = [self._labels[row["id"]]] if row["id"] in self._labels else votes(row)
+        flags = {
+            self._outcome(index)[0]: True,
+            "inconsistent": row["consistent"] is False,
+            "partial": row["status"] == "partial",
+            "disputed": row["winner"] and any(label != row["winner"] for label in labels),
+            "changed": row["id"] in self._changed,
+        }
+        by_criterion = criterion_outcomes(row) if self._criteria and row["winner"] else {}
+        lost = [_folded(name) for name, to in by_criterion.items() if to == self._sides(index)[0]]
+        return {
+            "outcome": [value for value, holds in flags.items() if holds],
+            "category": [row["category"] or "(none)"],
+            "turn": ["(none)" if row["turn"] is None else f"Turn {row['turn']}"],
+            "criterion": [self._criteria[name] for name in lost if name in self._criteria],
+            "system": list(match_of(row) or ()) if self._systems.ranked else [],
+        }
+
+
+def _folded(criterion: str) -> str:
+    return " ".join(criterion.casefold().split())
+
+
+def _explanation(row: Row) -> str:
+    """Without the margin, whose sign refers to the row's own A, and without any quoted review.
+
+    The page shows a review beside its order of reading, which words such as "the former" need.
+    """
+    text: str = re.sub(r" \(margin [-+][\d.]+\)", "", row["explanation"], count=1)
+    for review in row["reviews"]:
+        if review["reason"]:
+            text = f"{text}\n".replace(f"\n{review['criterion']}: {review['reason']}\n", "\n")[:-1]
+    return text
+
+
+def _review(review: Mapping[str, Any], judged: Sequence[str]) -> dict[str, Any]:
+    fields = {name: review[name] for name in _REVIEW_FIELDS}
+    fields |= {name: review[name] for name in ("weight", "sample") if review[name] != 1}
+    rounded = {name: round(v, 4) if isinstance(v, float) else v for name, v in fields.items()}
+    return present(rounded | page_texts.reason(review, judged))
