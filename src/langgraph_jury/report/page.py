@@ -17,6 +17,7 @@ from langgraph_jury.report import (
     grade_wording,
     judge_checks,
     page_helpers,
+    ranking_wording,
     wording,
 )
 from langgraph_jury.report.opening import is_graded, opening
@@ -29,7 +30,16 @@ from langgraph_jury.store.atomic import replace_file
 
 _STYLES = ("page", "summary", "rows")
 _SCRIPTS = ("dom", "address", "text", "reviews", "row", "list", "label_store", "labelling", "main")
-_MODULES = (against, breakdowns, by_system, grade_wording, judge_checks, page_helpers, wording)
+_MODULES = (
+    against,
+    breakdowns,
+    by_system,
+    grade_wording,
+    judge_checks,
+    page_helpers,
+    ranking_wording,
+    wording,
+)
 
 
 def write_page(
@@ -77,3 +87,10 @@ def write_page(
 def _joined(pattern: str, names: Sequence[str]) -> str:
     folder = files(__package__) / "templates"
     return "\n".join((folder / pattern.format(name)).read_text(encoding="utf-8") for name in names)
+
+
+def render_page(
+    summary: Summary, rows: Sequence[Row], labels: Mapping[str, str], settings: object
+) -> str:
+    write_page(Path(summary["page"]), summary, rows, labels=labels, draws=[], seed=0)
+    return Path(summary["page"]).read_text(encoding="utf-8")

@@ -47,7 +47,9 @@ class GradeListing:
 
     def title_of(self, row_id: str) -> str:
         """The start of the question of one of the summary's worst rows."""
-        return next(each["title"] for each in map(self.entry, self.required) if each["id"] == row_id)
+        return next(
+            each["title"] for each in map(self.entry, self.required) if each["id"] == row_id
+        )
 
     def entry(self, index: int) -> dict[str, Any]:
         row, place = self._rows[index], int(self._places[index])

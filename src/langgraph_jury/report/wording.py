@@ -45,15 +45,3 @@ def votes_by(count: int, models: Sequence[str]) -> str:
 
 def gate_line(gate: dict[str, Any]) -> str:
     return f"Gate '{gate['rule']}' {'passed' if gate['passed'] else 'not passed'}. {gate['reason']}"
-
-
-def headline(summary: Summary) -> str:
-    from langgraph_jury.report.opening import opening
-
-    return opening(summary).headline
-
-
-def evidence(summary: Summary) -> list[str]:
-    from langgraph_jury.report.opening import opening
-
-    return opening(summary).evidence

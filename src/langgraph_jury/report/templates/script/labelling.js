@@ -17,7 +17,7 @@ function showProgress() {
   byId("unsaved").textContent = waiting.length ? `${number(waiting.length)} not downloaded` : "";
   byId("progress").textContent = `${labelled === keys.length ? "All " : `${number(labelled)} of `}${number(keys.length)} labelled`;
   byId("waiting").textContent = waiting.length
-    ? `Not downloaded yet: ${counted(waiting.length, "label")}, on pair ${ranges(waiting)}.`
+    ? `Not downloaded yet: ${counted(waiting.length, "label")}, on pair${waiting.length > 1 ? "s" : ""} ${ranges(waiting)}.`
     : labelled ? "Every label is downloaded." : "No label yet.";
   byId("waiting").className = waiting.length ? "hint toned warning" : "hint";
   byId("download").classList.toggle("primary", waiting.length > 0);

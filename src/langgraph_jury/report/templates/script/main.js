@@ -5,7 +5,10 @@ const HEADLINE = document.title;
 // The button that each key presses.
 const SHORTCUTS = {
   row: { arrowleft: "previous-row", arrowright: "next-row" },
-  label: { 1: "choose-1", 2: "choose-2", t: "choose-tie", x: "choose-none", arrowleft: "previous-label", arrowright: "next-label" },
+  label: {
+    1: "choose-1", 2: "choose-2", t: "choose-tie", x: "choose-none", d: "download",
+    arrowleft: "previous-label", arrowright: "next-label",
+  },
 };
 
 function show() {
@@ -34,6 +37,7 @@ function followLink(event) {
   show();
   scrollTo(0, 0);
   restoreFocus();
+  byId(link.dataset.focus)?.focus();
 }
 
 function pressShortcut(event) {

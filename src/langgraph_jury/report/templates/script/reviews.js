@@ -3,7 +3,7 @@
 
 const toneOf = (row, side) => "ab"[row.sides.indexOf(side)] ?? side ?? "failed";
 const nameOf = (row, side) => element(`bdi.toned.${toneOf(row, side)}`, row.names[side]);
-const choiceOf = (row, side) => chip(toneOf(row, side), row.names[side] ?? (side ? "Tie" : "Failed"));
+const choiceOf = (row, side) => chip(toneOf(row, side), row.names[side] ? `For ${row.names[side]}` : side ? "Tie" : "Failed");
 const scoreText = (score) => (Number.isInteger(score) ? String(score) : score.toFixed(2));
 const weightOf = (review) => review.weight && review.weight !== 1 && element("small", `weight ${review.weight}`);
 
@@ -17,7 +17,7 @@ function reviewOf(row, review) {
   const scores = [...row.sides].map((side) => review[`score_${side}`]);
   const facts = [
     !scores.includes(undefined) && [...row.sides].map((side, place) => [
-      place > 0 && " · ", element("bdi", row.names[side]), ` ${scoreText(scores[place])}`,
+      place > 0 && " · ", element("bdi", row.names[side]), `: ${scoreText(scores[place])}`,
     ]),
     review.sample && ` (sample ${review.sample})`,
   ];

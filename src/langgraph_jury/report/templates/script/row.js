@@ -5,7 +5,7 @@ function verdictOf(row) {
     row.label && element("div.choice", "Label, which is final:", choiceOf(row, row.label)),
     row.votes && element("div.choice", row.voters ? `Labels by ${row.voters}:` : "People's labels:", row.votes.map((vote) => choiceOf(row, vote))),
   ];
-  const verdict = !row.grades && row.sides.length > 1 && element("div.choice", "The judge:", choiceOf(row, row.winner));
+  const verdict = row.sides.length > 1 && element("div.choice", "The judge's verdict:", choiceOf(row, row.winner));
   return element(
     "div.verdict",
     element("div.choices", verdict, labels),
@@ -45,6 +45,7 @@ function showRow({ id, system }) {
   const { filters, listed, place } = neighbours();
   const page = Math.floor(place / PAGE_SIZE) + 1;
   byId("back").href = addressOf("list", { ...filters, page: page > 1 && page });
+  byId("back").dataset.focus = `row-${row?.places.file}`;
   byId("position").textContent = place < 0 ? "" : `${number(place + 1)} of ${number(listed.length)}`;
   byId("copied").textContent = "";
   setEnabled("previous-row", place > 0);

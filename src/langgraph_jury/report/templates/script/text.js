@@ -68,11 +68,12 @@ function questionOf(row) {
   ];
 }
 
-// The last step is folded apart from those before it, so that the answer is always in sight.
+// The last question and the last step each start a fold, so that both are always in sight.
 function responseOf({ steps, thinking }, wrap = foldable) {
+  const asked = Math.max(0, steps.slice(0, -1).findLastIndex((each) => each.kind === "user"));
+  const parts = [steps.slice(0, asked), steps.slice(asked, -1), steps.slice(-1)];
   return [
     thinking && element("details", element("summary", "Thinking, which was not judged"), prose(thinking)),
-    steps.length > 1 && wrap(steps.slice(0, -1).map(step)),
-    wrap(step(steps.at(-1))),
+    parts.filter((part) => part.length).map((part) => wrap(part.map(step))),
   ];
 }
