@@ -96,7 +96,6 @@ class ReportFlags:
         return summary
 
     def show(self, summary: dict[str, Any]) -> Exit:
-        from langgraph_jury.report.grades import long_grade_summary
         from langgraph_jury.report.markdown import markdown_summary
         from langgraph_jury.report.terminal import long_summary
         from langgraph_jury.store.atomic import replace_file
@@ -104,7 +103,7 @@ class ReportFlags:
         if self.as_json:
             print_json(summary)
         else:
-            out.print((long_grade_summary if "mean_score" in summary else long_summary)(summary))
+            out.print(long_summary(summary))
         for warning in summary["warnings"]:
             note(f"Warning: {warning}")
         note(f"Wrote {summary['page']}")

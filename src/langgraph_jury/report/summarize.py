@@ -22,7 +22,6 @@ from langgraph_jury.stats.grades import grade_summary, min_score_gate
 from langgraph_jury.stats.labels import Checked
 from langgraph_jury.stats.summary import RunFacts, Summary, full_summary
 from langgraph_jury.stats.systems import Systems
-from langgraph_jury.store.atomic import replace_file
 from langgraph_jury.store.header import REPORT_FILE, StoredRun, checked_row, reading
 
 Source = FilePath | Iterable[Mapping[str, Any]]
@@ -70,7 +69,7 @@ def summarize(
             judge_model=str(settings.get("model") or ""),
             usage=run.header.usage if run else None,
         )
-        checked = Checked()
+        checked, draws = Checked(), read_draws(run.folder) if run else []
         if kind is GRADES:
             _refuse_for_grades(gate=gate, labels=labels, baseline=baseline, against=against)
             summary = grade_summary(rows, facts.coverage, finished=facts.finished, seed=seed)
@@ -80,7 +79,6 @@ def summarize(
             if min_score is not None:
                 raise InputError("--min-score is for a run of `grade`. For pairs, use --gate.")
             if labels is not None:
-                draws = read_draws(run.folder) if run else []
                 checked = checked_by_people(rows, labels, draws, encoding)
             if baseline is not None:
                 _require_system(baseline, rows, facts)
@@ -91,7 +89,10 @@ def summarize(
         summary["run"] = _about(run)
         summary["page"] = _page_path(page, run)
         if page is not None:
-            replace_file(Path(summary["page"]), _page(kind, summary, rows, checked, run).encode())
+            from langgraph_jury.report.page import write_page
+
+            path = Path(summary["page"])
+            write_page(path, summary, rows, labels=checked.labels, draws=draws, seed=seed)
     return summary
 
 
@@ -127,6 +128,7 @@ def _about(run: StoredRun | None) -> dict[str, Any] | None:
         "judge": settings.get("model"),
         "method": settings.get("method"),
         "mode": settings.get("mode"),
+        "calibrated": bool(settings.get("calibration")),
     }
 
 
@@ -136,18 +138,6 @@ def _page_path(page: FilePath | None, run: StoredRun | None) -> str | None:
         path = Path(page).expanduser()
         return str(path / REPORT_FILE if path.is_dir() else path)
     return str(run.folder / REPORT_FILE) if run and (run.folder / REPORT_FILE).exists() else None
-
-
-def _page(
-    kind: Kind, summary: Summary, rows: Sequence[Row], checked: Checked, run: StoredRun | None
-) -> str:
-    from langgraph_jury.report.grades import render_grades_page
-    from langgraph_jury.report.page import render_page
-
-    settings = run.header.settings if run else {}
-    if kind is GRADES:
-        return render_grades_page(summary, rows, settings)
-    return render_page(summary, rows, checked.labels, settings)
 
 
 def _refuse_for_grades(**options: object) -> None:
