@@ -7,14 +7,12 @@ The server is the tests' stand-in, which answers at once, so this measures the c
 
 import argparse
 import json
-import os
 import random
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+from benchmarks.resources import Used, used_by
 from tests.loopback import Loopback
 
 MOST_TIME, MOST_MEMORY = 11, 1.3
@@ -40,21 +38,15 @@ def judge_command(pairs: Path, out: Path, url: str, *flags: str) -> list[str]:
     return [*command, "--out", str(out), *model, *flags]
 
 
-def measure(count: int, size: int, method: str) -> tuple[float, float, float]:
-    """Seconds on the clock, seconds of CPU, and peak resident megabytes."""
+def measure(count: int, size: int, method: str) -> Used:
     with tempfile.TemporaryDirectory() as scratch, Loopback(record=False) as server:
         pairs, out = Path(scratch) / "pairs.jsonl", Path(scratch) / "run"
         write_pairs(pairs, count, size)
-        started = time.monotonic()
-        command = judge_command(pairs, out, server.url, "--method", method)
-        process = subprocess.Popen(command, stdout=sys.stderr)
-        _, status, used = os.wait4(process.pid, 0)
-        seconds = time.monotonic() - started
+        used = used_by(judge_command(pairs, out, server.url, "--method", method))
         with (out / "verdicts.jsonl").open() as lines:
-            if status or sum(1 for _ in lines) != count:
+            if sum(1 for _ in lines) != count:
                 sys.exit(f"The run of {count:,} pairs did not finish cleanly.")
-    megabytes = used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return seconds, used.ru_utime + used.ru_stime, megabytes
+    return used
 
 
 def main() -> None:

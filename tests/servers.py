@@ -56,7 +56,7 @@ def serving(command, ready_url, log, env=None):
 
 
 @contextlib.contextmanager
-def ollama_serving(folder, weights):
+def ollama_serving(folder, weights, quantize=("-q", "q8_0")):
     """Yields the address of an Ollama that serves `weights` as "smol", and their GGUF file."""
     ollama, host = program("ollama"), f"127.0.0.1:{free_port()}"
     env = os.environ | {"OLLAMA_HOST": host, "OLLAMA_NO_CLOUD": "1", "HOME": str(folder)}
@@ -71,7 +71,7 @@ def ollama_serving(folder, weights):
     shutil.copytree(weights, folder / "weights")
     (folder / "Modelfile").write_text(f"FROM {folder / 'weights'}\n")
     with serving([ollama, "serve"], f"http://{host}", folder / "log", env):
-        run("create", "smol", "-q", "q8_0", "-f", str(folder / "Modelfile"))
+        run("create", "smol", *quantize, "-f", str(folder / "Modelfile"))
         yield (
             f"http://{host}",
             re.search(r"^FROM (.+)", run("show", "smol", "--modelfile"), re.M)[1],

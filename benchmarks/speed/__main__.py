@@ -2,20 +2,25 @@
 
 import sys
 
-from benchmarks.speed import client, embedded, servers
+from benchmarks.speed import client, embedded, memory, servers
 
 MEASURES = {
     "help": client.help_time,
     "cpu": client.cpu_a_call,
     "rate": client.rate,
+    "dask": client.rate_at_256,
+    "report": memory.of_report,
+    "memory": memory.of_embedded_model,
+    "llama": servers.against_llama_server,
     "cache": servers.llama_cache,
     "ollama": servers.ollama_order,
     "criteria": embedded.five_criteria,
     "loop": embedded.against_a_plain_loop,
 }
 
-if unknown := set(sys.argv[1:]) - set(MEASURES):
-    sys.exit(f"Unknown measure {unknown.pop()}. Use: {', '.join(MEASURES)}.")
-for name in sys.argv[1:] or MEASURES:
-    for line in MEASURES[name]():
-        print(f"{name}: {line}", flush=True)
+if __name__ == "__main__":  # Dask's workers import this module.
+    if unknown := set(sys.argv[1:]) - set(MEASURES):
+        sys.exit(f"Unknown measure {unknown.pop()}. Use: {', '.join(MEASURES)}.")
+    for name in sys.argv[1:] or MEASURES:
+        for line in MEASURES[name]():
+            print(f"{name}: {line}", flush=True)

@@ -11,6 +11,9 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+import psutil
+
+from benchmarks.scale import judge_command
 from benchmarks.speed.common import CRITERIA, timed, timed_run, total
 from langgraph_jury import create_bsm_judge, load_model
 from tests.loopback import Loopback
@@ -56,27 +59,29 @@ def run_with_folder(url, count):
         return total(timed_run(judge, made_up_pairs(count), out=Path(folder) / "run")[1], "calls")
 
 
-def rate():
+def rate(concurrency=CONCURRENCY, *flags):
     with stand_in(0.5) as (url, served), TemporaryDirectory() as folder:
-        file = Path(folder) / "pairs.json"
-        file.write_text(json.dumps(made_up_pairs(500)))
-        command = [
-            COMMAND,
-            "judge",
-            file,
-            "--out",
-            Path(folder) / "run",
-            "--model",
-            "vllm:stand-in",
-        ]
-        command += ["--base-url", url, f"--concurrency={CONCURRENCY}"]
+        file, out = Path(folder) / "pairs.json", Path(folder) / "run"
+        file.write_text(json.dumps(made_up_pairs(concurrency * 500 // CONCURRENCY)))
+        command = judge_command(file, out, url, f"--concurrency={concurrency}", *flags)
         command += [f"--criteria={criterion}" for criterion in CRITERIA]
+        before = psutil.cpu_times()
         seconds, _ = timed(subprocess.run, command, check=True, capture_output=True)
+        idle = (psutil.cpu_times().idle - before.idle) / seconds / psutil.cpu_count()
         calls, busy, peak = served()
-    ideal = calls * 0.5 / CONCURRENCY
-    yield f"{calls} calls, {peak} at once at most"
+    ideal = calls * 0.5 / concurrency
+    yield f"{calls} calls, {peak} at once at most; the processors were {1 - idle:.0%} busy"
     yield f"from the first call to the last reply {busy:.1f} s: {ideal / busy:.1%} of ideal"
     yield f"the whole command {seconds:.1f} s: {ideal / seconds:.1%} of ideal"
+
+
+def rate_at_256():
+    from distributed import LocalCluster
+
+    yield from (f"one process: {line}" for line in rate(256))
+    with LocalCluster(n_workers=2, host="127.0.0.1", dashboard_address=None) as cluster:
+        scheduler = f"--scheduler={cluster.scheduler_address}"
+        yield from (f"two workers: {line}" for line in rate(256, scheduler))
 
 
 def cpu_a_call():

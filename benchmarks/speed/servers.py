@@ -16,16 +16,20 @@ from benchmarks.speed.common import (
     total,
 )
 from langgraph_jury import create_bsm_judge, load_model
-from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
 from tests.servers import SMALL_MODEL, llama_serving, ollama_serving
+
+MIDDLE_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
 @contextmanager
-def ollama_with(name):
+def ollama_with(name, **options):
     from huggingface_hub import snapshot_download
 
     weights = snapshot_download(name, allow_patterns=["*.json", "*.safetensors", "merges.txt"])
-    with TemporaryDirectory() as folder, ollama_serving(Path(folder), weights) as (url, gguf):
+    with (
+        TemporaryDirectory() as folder,
+        ollama_serving(Path(folder), weights, **options) as (url, gguf),
+    ):
         yield Path(folder), url, gguf
 
 
@@ -39,8 +43,25 @@ def llama_cache():
     yield f"{cached:,} of {read:,} prompt tokens from the cache: {cached / read:.1%}"
 
 
+def against_llama_server():
+    """The same calls on the same 16-bit weights. Ollama only converts them."""
+    pairs = sample(PANDALM, 8)
+
+    def seconds_on(model):
+        model.invoke("Hello", max_tokens=2)
+        return timed_run(create_bsm_judge(model, mode="fast", criteria=CRITERIA), pairs)[0]
+
+    with (
+        ollama_with(MIDDLE_MODEL, quantize=()) as (folder, _, gguf),
+        llama_serving(folder, gguf) as url,
+    ):
+        theirs = seconds_on(load_model("vllm:smol", base_url=url))
+    ours = seconds_on(load_model(f"local:{MIDDLE_MODEL}"))
+    yield f"embedded {ours:.0f} s, llama-server {theirs:.0f} s: {theirs / ours:.2f} times as fast"
+
+
 def ollama_order():
-    with ollama_with(DEFAULT_MODEL.removeprefix("local:")) as (_, url, _):
+    with ollama_with(MIDDLE_MODEL) as (_, url, _):
         model = load_model("ollama:smol", base_url=url)
         model.invoke("Hello", max_tokens=2)
         sent = recording(model)

@@ -69,7 +69,8 @@ def summarize(
             judge_model=str(settings.get("model") or ""),
             usage=run.header.usage if run else None,
         )
-        checked, draws = Checked(), read_draws(run.folder) if run else []
+        checked = Checked()
+        draws = read_draws(run.folder) if run and (labels is not None or page is not None) else []
         if kind is GRADES:
             _refuse_for_grades(gate=gate, labels=labels, baseline=baseline, against=against)
             summary = grade_summary(rows, facts.coverage, finished=facts.finished, seed=seed)
