@@ -1,10 +1,11 @@
-"""A stand-in server with the published shapes of OpenAI's and Ollama's chat APIs.
+"""A stand-in server with the shapes of OpenAI's, Ollama's, Anthropic's and Gemini's APIs.
 
 It answers as `FakeJudgeModel` does, unless its `script` returns something else for a call.
 """
 
 import contextlib
 import json
+import re
 import socket
 import sys
 import threading
@@ -25,6 +26,7 @@ class Say:
     refusal: str | None = None
     logprobs: dict | None = None
     tool_calls: list | None = None
+    input_tokens: int = 100
 
 
 @dataclass
@@ -33,6 +35,7 @@ class Fail:
     message: str = "Something went wrong"
     code: str | None = None
     headers: dict = field(default_factory=dict)
+    details: list = field(default_factory=list)
 
 
 @dataclass
@@ -51,7 +54,9 @@ class Call:
 
     @property
     def prompt(self):
-        return self.body["messages"][-1]["content"]
+        if "contents" in self.body:
+            return self.body["contents"][-1]["parts"][0]["text"]
+        return (self.body.get("messages") or self.body["input"])[-1]["content"]
 
     @property
     def is_branch(self):
@@ -95,10 +100,12 @@ class Loopback(ThreadingHTTPServer):
         if not isinstance(sys.exception(), OSError | json.JSONDecodeError):
             super().handle_error(request, client_address)
 
-    def model(self, prefix="openai", **options):
-        url = self.root if prefix == "ollama" else self.url
-        key = {"api_key": "sk-test"} if prefix == "openai" else {}
-        return load_model(f"{prefix}:test", base_url=url, **key | options)
+    def model(self, spec="openai", **options):
+        """`spec` may be only a prefix."""
+        prefix, _, name = spec.partition(":")
+        url = self.url if prefix in ("openai", "vllm") else self.root
+        key = {} if prefix in ("ollama", "vllm") else {"api_key": "sk-test"}
+        return load_model(f"{prefix}:{name or 'test'}", base_url=url, **key | options)
 
 
 def usual_answer(call):
@@ -143,16 +150,14 @@ class _Handler(BaseHTTPRequestHandler):
             with server.lock:
                 server.in_flight -= 1
         action = Say(action) if isinstance(action, str) else action or usual_answer(call)
-        is_ollama = self.path == "/api/chat"
+        endpoint = re.split("[/:]", self.path.partition("?")[0])[-1]
         if isinstance(action, Drop):
             time.sleep(action.after)
             self.close_connection = True
         elif isinstance(action, Fail):
-            error = {"message": action.message, "type": "error", "code": action.code}
-            error = action.message if is_ollama else error
-            self._send(action.status, {"error": error}, action.headers)
+            self._send(action.status, {"error": _error(endpoint, action)}, action.headers)
         else:
-            self._send(200, (_ollama_reply if is_ollama else _openai_reply)(call, action), {})
+            self._send(200, _REPLIES[endpoint](call, action), {})
 
     def _send(self, status, payload, headers):
         data = json.dumps(payload).encode()
@@ -162,6 +167,15 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(data)
+
+
+def _error(endpoint, fail):
+    if endpoint == "chat":
+        return fail.message
+    if endpoint == "generateContent":
+        about = {"code": fail.status, "status": fail.code, "details": fail.details}
+        return {"message": fail.message, **about}
+    return {"message": fail.message, "type": "error", "code": fail.code}
 
 
 def _tokens(say):
@@ -182,9 +196,9 @@ def _openai_reply(call, say):
         "model": call.body["model"],
         "choices": [choice],
         "usage": {
-            "prompt_tokens": 100,
+            "prompt_tokens": say.input_tokens,
             "completion_tokens": 10,
-            "total_tokens": 110,
+            "total_tokens": say.input_tokens + 10,
             "prompt_tokens_details": {"cached_tokens": 40},
         },
     }
@@ -197,6 +211,66 @@ def _ollama_reply(call, say):
         "done": True,
         "done_reason": say.finish,
         "logprobs": _tokens(say),
-        "prompt_eval_count": 100,
+        "prompt_eval_count": say.input_tokens,
         "eval_count": 10,
     }
+
+
+def _responses_reply(call, say):
+    text = {"type": "output_text", "text": say.text, "annotations": []}
+    reason = {"length": "max_output_tokens"}.get(say.finish, say.finish)
+    return {
+        "id": "resp_1",
+        "object": "response",
+        "created_at": 0,
+        "model": call.body["model"],
+        "status": "completed" if reason == "stop" else "incomplete",
+        "incomplete_details": None if reason == "stop" else {"reason": reason},
+        "output": [{"type": "message", "id": "msg_1", "role": "assistant", "content": [text]}],
+        "usage": {
+            "input_tokens": say.input_tokens,
+            "output_tokens": 10,
+            "total_tokens": say.input_tokens + 10,
+            "input_tokens_details": {"cached_tokens": 40},
+            "output_tokens_details": {"reasoning_tokens": 0},
+        },
+    }
+
+
+def _anthropic_reply(call, say):
+    return {
+        "id": "msg_1",
+        "type": "message",
+        "role": "assistant",
+        "model": call.body["model"],
+        "content": [{"type": "text", "text": say.text}],
+        "stop_reason": {"stop": "end_turn", "length": "max_tokens"}.get(say.finish, say.finish),
+        "usage": {
+            "input_tokens": say.input_tokens - 40,
+            "cache_read_input_tokens": 40,
+            "output_tokens": 10,
+        },
+    }
+
+
+def _gemini_reply(call, say):
+    content = {"role": "model", "parts": [{"text": say.text}]}
+    reason = {"stop": "STOP", "length": "MAX_TOKENS"}.get(say.finish, say.finish)
+    return {
+        "candidates": [{"content": content, "finishReason": reason}],
+        "usageMetadata": {
+            "promptTokenCount": say.input_tokens,
+            "cachedContentTokenCount": 40,
+            "candidatesTokenCount": 10,
+            "totalTokenCount": say.input_tokens + 10,
+        },
+    }
+
+
+_REPLIES = {
+    "completions": _openai_reply,
+    "responses": _responses_reply,
+    "chat": _ollama_reply,
+    "messages": _anthropic_reply,
+    "generateContent": _gemini_reply,
+}

@@ -13,8 +13,8 @@ from langchain_openai import ChatOpenAI
 from langgraph_jury import InputError, create_bsm_judge, load_model
 from langgraph_jury.errors import CostLimitError
 from langgraph_jury.models.loading import reloader_of
-from langgraph_jury.models.prices import usage_of
-from langgraph_jury.models.spending import SpendingLimit, charge_reply, spending_within
+from langgraph_jury.models.prices import listed_price, usage_of
+from langgraph_jury.models.spending import SpendingLimit, spending_within
 from langgraph_jury.records import Usage
 from tests.pairs import PAIR
 
@@ -136,9 +136,19 @@ def test_a_wrapped_loaded_model_is_charged_once(server):
     assert (server.count, limit.usage.cost) == (1, 0.01)
 
 
-def test_an_agents_reply_is_charged_once(server):
-    limit = SpendingLimit(5)
-    with spending_within(limit):
-        charge_reply(server.model(price=A_CENT_A_CALL).invoke("Hi"))
-        charge_reply(reply_from("openai", "gpt-4o-mini"))
-    assert limit.usage.cost == pytest.approx(0.01021)
+@pytest.mark.parametrize(
+    ("spec", "for_a_million"),
+    [
+        ("openai:gpt-4o-mini", 60 * 0.15 + 40 * 0.075 + 10 * 0.6),
+        ("anthropic:claude-sonnet-4-5", 60 * 3 + 40 * 0.3 + 10 * 15),
+        ("google_genai:gemini-2.0-flash", 60 * 0.1 + 40 * 0.025 + 10 * 0.4),
+        ("anthropic:not-listed", None),
+    ],
+)
+def test_a_providers_cached_tokens_are_charged_at_their_own_price(server, spec, for_a_million):
+    model = server.model(spec)
+    assert usage_of(model.invoke("Hi")).cost is None
+    # As if the stand-in were at the provider's own address.
+    model.client.backend.price = listed_price(*spec.split(":"), address=None)
+    cost = usage_of(model.invoke("Hi")).cost
+    assert cost == pytest.approx(for_a_million and for_a_million / 1e6)

@@ -8,49 +8,56 @@ from langgraph_jury import InputError, SetupError, create_bsm_judge, load_model
 from langgraph_jury.errors import ServerGoneError
 from langgraph_jury.models import connection
 from tests.loopback import Drop, Fail, Say
+from tests.models.helpers import at_first, every_provider, judge_on
 from tests.pairs import PAIR
 from tests.servers import free_port
 
-every_server = pytest.mark.parametrize("prefix", ["openai", "vllm", "ollama"])
 
-
-def judge_on(server, prefix="openai", mode="written", **options):
-    return create_bsm_judge(server.model(prefix, **options), criteria=["Accuracy"], mode=mode)
-
-
-def at_first(*actions):
-    queue = iter(actions)
-    return lambda call: next(queue, None)
-
-
-@every_server
+@every_provider
 @pytest.mark.parametrize("fault", [Fail(429), Fail(500), Fail(503), Drop()])
-def test_it_recovers_from_passing_faults(server, prefix, fault):
+def test_it_recovers_from_passing_faults(server, spec, fault):
     server.script = at_first(*[fault] * 4)
-    verdict = judge_on(server, prefix).invoke(PAIR)
+    verdict = judge_on(server, spec).invoke(PAIR)
     assert (verdict["status"], verdict["winner"], verdict["usage"]["calls"]) == ("ok", "b", 2)
 
 
-@every_server
-def test_a_hanging_call_times_out_and_is_made_again(server, prefix):
+@every_provider
+def test_a_hanging_call_times_out_and_is_made_again(server, spec):
     server.script = at_first(Drop(after=30))
-    assert judge_on(server, prefix, timeout=1).invoke(PAIR)["status"] == "ok"
+    assert judge_on(server, spec, timeout=0.5).invoke(PAIR)["status"] == "ok"
     assert server.count >= 3
 
 
-@every_server
-def test_pauses_grow_and_honour_retry_after(server, prefix, monkeypatch):
+@every_provider
+def test_pauses_grow_and_honour_retry_after(server, spec, monkeypatch):
     pauses = []
     monkeypatch.setattr(connection, "sleep", pauses.append)
     server.script = at_first(Fail(500), Fail(500), Fail(500), Fail(429, headers={"Retry-After": 7}))
-    judge_on(server, prefix, max_concurrency=1).invoke(PAIR)
+    judge_on(server, spec, max_concurrency=1).invoke(PAIR)
     assert pauses == sorted(pauses) and pauses[3] == 7
 
 
-def test_a_fault_that_lasts_fails_the_pair(server):
-    server.script = lambda call: Fail(500, "overheated")
-    verdict = judge_on(server).invoke(PAIR)
-    assert (verdict["status"], verdict["winner"]) == ("failed", None)
+@pytest.mark.parametrize(
+    ("spec", "fault"),
+    [
+        ("openai", Fail(429, headers={"retry-after-ms": 7500, "Retry-After": 8})),
+        ("anthropic", Fail(429, headers={"retry-after-ms": 7500})),
+        ("google_genai", Fail(429, details=[{"@type": "RetryInfo", "retryDelay": "7.5s"}])),
+    ],
+)
+def test_a_providers_own_way_to_ask_for_a_pause_is_honoured(server, spec, fault, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(connection, "sleep", pauses.append)
+    server.script = at_first(fault)
+    assert judge_on(server, spec).invoke(PAIR)["status"] == "ok"
+    assert pauses == [7.5]
+
+
+@every_provider
+def test_a_fault_that_lasts_costs_seven_requests_a_call_and_fails_the_pair(server, spec):
+    server.script = lambda call: Fail(529, "overheated")
+    verdict = judge_on(server, spec).invoke(PAIR)
+    assert (verdict["status"], verdict["winner"], server.count) == ("failed", None, 2 * 7)
     assert "overheated" in verdict["error"]
 
 
@@ -96,9 +103,9 @@ def test_a_server_that_is_not_there_stops_at_once(prefix, remedy, monkeypatch):
         create_bsm_judge(model).invoke(PAIR)
 
 
-@every_server
-def test_a_server_that_dies_is_told_apart(server, prefix):
-    judge = judge_on(server, prefix)
+@every_provider
+def test_a_server_that_dies_is_told_apart(server, spec):
+    judge = judge_on(server, spec)
     judge.invoke(PAIR)
     server.stop()
     with pytest.raises(ServerGoneError):

@@ -1,1 +1,1 @@
-"""The one client to a model."""
+"""Loads models and calls them: retries, limits, the cache and prices."""

@@ -40,7 +40,8 @@ def _can_be_parsed(address: str) -> bool:
         port = parts.port
     except ValueError:
         return False
+    if not parts.hostname or port == 0 or re.search(r"\s", address):
+        return False
     # In http://me:12/34@host, a parser takes the start of the password for a port.
     rest = address.partition(parts.netloc)[2]
-    split_password = ":" in parts.netloc and re.search("[^/]@", rest)
-    return bool(parts.hostname) and port != 0 and not (split_password or re.search(r"\s", address))
+    return not (":" in parts.netloc and re.search("[^/]@", rest))

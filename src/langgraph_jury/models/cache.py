@@ -63,10 +63,10 @@ class FileCache:
 
     @contextmanager
     def _in_use(self) -> Iterator[sqlite3.Connection]:
-        """SQLite keeps threads apart. Under a lock of ours they would queue for the GIL in turn."""
+        """Counts the threads that use the connection. SQLite locks it, faster than we could."""
         try:
             with self._idle:
-                # Every call looks here first, so none is paid for once a reply could not be kept.
+                # After a failed write, lookups fail too, so no more calls are paid for and lost.
                 if self._fault:
                     raise self._fault
                 self._connection = self._connection or self._connect()

@@ -51,12 +51,12 @@ class Request(Generic[T]):
     prefix: str = ""
     """The start of the prompt that other requests share. They are sent together."""
     asker: str | None = None
-    """Names the pair that asks, where pairs can share one call. It asks afresh if judged again."""
+    """Set where pairs may share one call: the pair that asks. Asking twice makes a new call."""
     may_be_cut: bool = False
     """`read` can make use of a reply that ran into `max_tokens`."""
     tries: int = 2
     cap_factor: int = 1
-    """Multiplies the token cap, be it `max_tokens` or the user's own."""
+    """Multiplies the token cap, whether it is `max_tokens` or the user's."""
     without: frozenset[str] = frozenset()
     """The parts that the server rejects, as named in `rejections`."""
 

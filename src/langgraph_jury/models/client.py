@@ -1,8 +1,8 @@
-"""The one client to a model: every request is cached, queued, sent and read here."""
+"""A model's client: every request is cached, queued, sent and read here."""
 
 import threading
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
@@ -17,7 +17,7 @@ from langgraph_jury.models.calls import Answer, BrokenReplyError, CallFailedErro
 from langgraph_jury.models.connection import Connection
 from langgraph_jury.models.faults import excerpt
 from langgraph_jury.models.prices import USAGE_KEY
-from langgraph_jury.models.scheduler import Scheduler
+from langgraph_jury.models.scheduler import Scheduler, run_slots
 from langgraph_jury.models.secrets import redact
 from langgraph_jury.models.spending import paid_call
 from langgraph_jury.models.truncation import TruncationCheck
@@ -40,6 +40,7 @@ class ModelClient:
         self.backend = backend
         self.connection = Connection(backend)
         self.scheduler = Scheduler(limit or backend.default_concurrency, batching=backend.embedded)
+        self.given_limit = limit
         self.cache = cache
         self._truncation = TruncationCheck(self.connection)
         self._schema_failures = 0
@@ -60,14 +61,14 @@ class ModelClient:
             self._shared[key] = (call, request.asker)
             if len(self._shared) > _SHARED_CALLS:
                 del self._shared[next(iter(self._shared))]
-            call.add_done_callback(partial(self._settle, key, cached=cache is not None))
+            call.add_done_callback(partial(self._stop_sharing, key, cached=cache is not None))
             return _follow(call, pays=True)
 
     def chat(self, messages: list[BaseMessage], **options: Any) -> BaseMessage:
         """The reply to a user's own messages, with its usage in its metadata."""
 
         def call() -> BaseMessage:
-            with paid_call() as charge:
+            with self._slot(), paid_call() as charge:
                 message: BaseMessage = self.connection.chat(messages, **options)
                 usage = self.backend.usage_of(message)
                 charge(usage)
@@ -76,8 +77,12 @@ class ModelClient:
 
         return self.scheduler.submit(call).result()
 
-    def _settle(self, key: tuple[str, int], call: Future[Answer[Any]], cached: bool) -> None:
-        """A failure is not shared with those who ask later, and a run's cache shares the rest."""
+    def _slot(self) -> AbstractContextManager[Any]:
+        # A model object may call a loaded model, which would wait for the slot that it holds.
+        return (self.backend.reload and run_slots.get()) or nullcontext()
+
+    def _stop_sharing(self, key: tuple[str, int], call: Future[Answer[Any]], cached: bool) -> None:
+        """Forget a finished call if it failed, or if the run's cache now holds its reply."""
         if cached or call.exception() or call.result().error:
             with self._lock:
                 self._shared.pop(key, None)
@@ -91,7 +96,7 @@ class ModelClient:
     def _key(self, request: Request[Any]) -> str:
         sampling = [request.max_tokens, request.temperature, request.sample, request.probabilities]
         settings = [*sampling, request.head] if request.head else sampling
-        return fingerprint([self.backend.identity, request.prompt, request.schema, settings])
+        return fingerprint([self.backend.cache_identity, request.prompt, request.schema, settings])
 
     def _answer(self, request: Request[T], config: RunnableConfig) -> Answer[T]:
         key = self._key(request)
@@ -103,7 +108,7 @@ class ModelClient:
                     return Answer(read(request, Reply(**kept["reply"])), tries=kept["tries"])
         spent, attempt = Usage(), request
         for tries in range(1, request.tries + 1):
-            with paid_call() as charge:
+            with self._slot(), paid_call() as charge:
                 try:
                     reply, usage = self.connection.send(attempt, config)
                 except CallFailedError as error:

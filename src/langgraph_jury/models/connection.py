@@ -5,6 +5,7 @@ import threading
 import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 from time import sleep
@@ -27,13 +28,14 @@ FIRST_PAUSE = 0.5
 LONGEST_PAUSE = 120
 ATTEMPTS = {Fault.TRANSIENT: 7, Fault.TIMED_OUT: 3, Fault.UNREACHABLE: 4}
 
+run_watch: ContextVar[Callable[["Connection", Fault | None], None] | None] = ContextVar(
+    "run_watch", default=None
+)
+"""Called before each attempt, with the fault of the last one. It raises to stop the run."""
+
 
 class NoReplyError(CallFailedError):
     """The server was still busy, broken or silent after every attempt."""
-
-    def __init__(self, message: str, fault: Fault | None = None) -> None:
-        super().__init__(message)
-        self.fault = fault
 
 
 class _RejectedError(CallFailedError):
@@ -43,11 +45,11 @@ class _RejectedError(CallFailedError):
 
 
 class Connection:
-    """The one retry policy. Its errors hold no secret, and chain none of a client's."""
+    """The retry policy for all providers. Its errors hold no secret, and chain no other error."""
 
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
-        self.has_answered = False
+        self.replies = 0
         self._dropped: frozenset[str] = frozenset()
         self._lock = threading.Lock()
         self._is_gone = False
@@ -58,7 +60,7 @@ class Connection:
         config: RunnableConfig,
         attempts: Mapping[Fault, int] = ATTEMPTS,
     ) -> tuple[Reply, Usage]:
-        """One reply to a request of a graph's."""
+        """One reply to a graph's request."""
 
         def call(without: frozenset[str]) -> tuple[Reply, Usage]:
             schema = None if "schema" in without else request.schema
@@ -111,7 +113,12 @@ class Connection:
     def _retrying(self, call: Callable[[], T], attempts: Mapping[Fault, int]) -> T:
         """Make a call, and again after each fault that may pass."""
         seen: Counter[Fault] = Counter()
+        fault, pause = None, 0.0
         while True:
+            if watch := run_watch.get():
+                watch(self, fault)
+            if pause:
+                sleep(pause)
             try:
                 result = call()
             except (SetupError, CallFailedError):
@@ -119,21 +126,21 @@ class Connection:
             except Exception as error:
                 fault, caught = classify(error), error
             else:
-                self.has_answered, self._is_gone = True, False
+                self.replies, self._is_gone = self.replies + 1, False
                 return result
             # Outside the handler, so as not to chain the client's error, which may quote a key.
             seen[fault] += 1
-            down = fault is Fault.UNREACHABLE and (self._is_gone or not self.has_answered)
+            down = fault is Fault.UNREACHABLE and (self._is_gone or not self.replies)
             if down or seen[fault] >= attempts.get(fault, 1):
                 raise self._error(fault, seen[fault], caught)
             backoff = FIRST_PAUSE * 2 ** (seen[fault] - 1) * random.uniform(0.5, 1)
-            sleep(min(max(backoff, retry_after(caught)), LONGEST_PAUSE))
+            pause = min(max(backoff, retry_after(caught)), LONGEST_PAUSE)
 
     def _error(self, fault: Fault, times: int, error: Exception) -> Exception:
         backend, name, words = self.backend, self.backend.name, describe(error)
         often = f" {times} times" if times > 1 else ""
         match fault:
-            case Fault.UNREACHABLE if self.has_answered:
+            case Fault.UNREACHABLE if self.replies:
                 self._is_gone = True
                 return ServerGoneError(f"The server of {name} has gone away. {backend.to_start}")
             case Fault.UNREACHABLE:
@@ -141,6 +148,11 @@ class Connection:
             case Fault.BAD_KEY:
                 return SetupError(
                     f"The server of {name} refused the key, or there is none. {backend.to_sign_in}"
+                )
+            case Fault.FORBIDDEN:
+                return SetupError(
+                    f"The server of {name} refused the key, or this use of it. "
+                    f"{backend.to_sign_in} It said: {words}"
                 )
             case Fault.UNSENDABLE_KEY:
                 return SetupError(
@@ -158,9 +170,12 @@ class Connection:
                     f"The prompt does not fit the context of {name}. {backend.to_fit}"
                 )
             case Fault.TIMED_OUT:
-                return NoReplyError(f"{name} timed out{often}. Raise `timeout`.", fault)
+                return NoReplyError(
+                    f"{name} timed out{often}. Check its server, or raise `timeout` "
+                    "(--model-option timeout=SECONDS)."
+                )
             case Fault.TRANSIENT:
-                return NoReplyError(f"{name} failed{often}: {words}", fault)
+                return NoReplyError(f"{name} failed{often}: {words}")
             case Fault.REJECTED:
                 rejection = _RejectedError(f"{name} rejected the request: {words}")
                 rejection.whole_text = redact(str(error))

@@ -14,6 +14,7 @@ class Fault(Enum):
     UNREACHABLE = auto()
     BAD_KEY = auto()
     UNSENDABLE_KEY = auto()
+    FORBIDDEN = auto()
     NO_CREDIT = auto()
     UNKNOWN_MODEL = auto()
     UNKNOWN_OPTION = auto()
@@ -25,7 +26,11 @@ class Fault(Enum):
 
 
 # Gemini answers a bad key with a 400, and Anthropic an empty account.
-_BAD_KEY = re.compile(r"api key (not valid|expired)|api_key_invalid|(incorrect|invalid) api key")
+_BAD_KEY = re.compile(
+    r"api key (not valid|expired)|api_key_invalid|(incorrect|invalid) api key"
+    r"|could not resolve authentication|authentication failed"
+)
+_BAD_HEADER = re.compile("Illegal header value|header contains a line break")
 _NO_CREDIT = re.compile(
     r"insufficient_quota|credit balance is too low|specified api usage limits|billing_hard_limit"
 )
@@ -42,10 +47,10 @@ def classify(error: Exception) -> Fault:
     status = getattr(error, "status_code", None) or getattr(_response(error), "status_code", 0)
     classes = {kind.__name__ for cause in _causes(error) for kind in type(cause).__mro__}
     text = f"{error} {getattr(error, 'code', '')}".lower()
-    if status == 401 or (status == 403 and "logprobs" not in text):
+    if status == 401 or (status in (0, 400) and _BAD_KEY.search(text)):
         return Fault.BAD_KEY
-    if (status == 400 and _BAD_KEY.search(text)) or "could not resolve authentication" in text:
-        return Fault.BAD_KEY
+    if (status == 403 and "logprobs" not in text) or "user location is not supported" in text:
+        return Fault.FORBIDDEN
     if status == 402 or (status in (400, 429) and _NO_CREDIT.search(text)):
         return Fault.NO_CREDIT
     if status in (404, 405) or (status == 400 and _UNKNOWN_MODEL.search(text)):
@@ -62,7 +67,7 @@ def classify(error: Exception) -> Fault:
 
 
 def _without_a_status(error: Exception, classes: set[str], text: str) -> Fault:
-    if any("Illegal header value" in str(cause) for cause in _causes(error)):
+    if any(_BAD_HEADER.search(str(cause)) for cause in _causes(error)):
         return Fault.UNSENDABLE_KEY
     if isinstance(error, UnicodeEncodeError) and error.encoding == "ascii":
         return Fault.UNSENDABLE_KEY
@@ -103,7 +108,9 @@ def describe(error: BaseException) -> str:
         for name, value in dict(getattr(request, "headers", None) or {}).items():
             remember(value, str(name))
         remember(str(getattr(request, "url", "")))
-    return f"{type(error).__name__}: {excerpt(str(error), 300)}"
+    # Pydantic quotes its input with the middle left out, and part of a key is not recognised.
+    words = re.sub(r" \[type=\w+, input_value=.*(\n *For further info.*)?", "", str(error))
+    return f"{type(error).__name__}: {excerpt(words, 300)}"
 
 
 def excerpt(text: str, length: int) -> str:

@@ -1,51 +1,59 @@
-"""What tells one model from another in a cache or a run folder, without any secret."""
+"""What tells one model from another in a cache or a run folder."""
 
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from langgraph_jury.models.objects import bound_options, unwrapped
-from langgraph_jury.models.secrets import SECRET_NAME, URL_WITH_PASSWORD, is_secret_parameter
+from langgraph_jury.models.secrets import without_secrets
 
-_CONNECTION = re.compile(
-    r"header|client|proxy|url|base$|endpoint|timeout|retries|stream|verbose"
-    r"|^(tags|metadata|cache|profile|keep_alive)$",
+_NO_EFFECT_ON_ANSWERS = re.compile(
+    r"key|secret|password|credential|(^|_)token$|auth|header|client|proxy|url|base$|endpoint"
+    r"|timeout|retries|stream|verbose|^(tags|metadata|cache|profile|keep_alive)$",
     re.IGNORECASE,
 )
+"""Stored cache keys depend on this pattern, so it must not change."""
+
+
+def answer_settings(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that can change a model's answers. Where and how it is reached cannot."""
+    return {
+        name: answer_settings(value) if isinstance(value, Mapping) else value
+        for name, value in options.items()
+        if not _NO_EFFECT_ON_ANSWERS.search(str(name))
+        and (isinstance(value, Mapping) or _is_plain(value))
+    }
 
 
 def public_settings(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that can change a model's answers. Where and how it is reached cannot."""
-    kept = {}
-    for name, value in options.items():
-        if _CONNECTION.search(str(name)) or SECRET_NAME.search(str(name)):
-            continue
-        if isinstance(value, Mapping) and "query" in str(name):
-            value = {key: part for key, part in value.items() if not is_secret_parameter(key, part)}
-        if isinstance(value, Mapping):
-            kept[name] = public_settings(value)
-        elif _is_public(value):
-            kept[name] = value
-    return kept
+    """The `answer_settings` that may be stored and shown."""
+    return without_secrets(answer_settings(options))
 
 
-def _is_public(value: Any) -> bool:
+def _is_plain(value: Any) -> bool:
     if isinstance(value, list | tuple):
-        return all(map(_is_public, value))
-    if isinstance(value, str):
-        return not URL_WITH_PASSWORD.search(value)
-    return isinstance(value, int | float)
+        return all(map(_is_plain, value))
+    return isinstance(value, str | int | float)
 
 
-def identity_of(wrapped: Any) -> tuple[str, dict[str, Any]]:
-    """The name and the settings of a LangChain model object."""
+def identity_of(model: Any) -> tuple[str, dict[str, Any]]:
+    """The name and the public settings of a LangChain model object."""
+    return object_name(model), without_secrets(object_settings(model))
+
+
+def object_name(wrapped: Any) -> str:
+    model = unwrapped(wrapped)
+    return ":".join(filter(None, [type(model).__name__, model_name(model)]))
+
+
+def object_settings(wrapped: Any) -> dict[str, Any]:
+    """The `answer_settings` of a LangChain model object, and of its `bind`."""
     model = unwrapped(wrapped)
     given = {field: getattr(model, field) for field in getattr(model, "model_fields_set", ())}
-    # LangChain has every model define this, and wrappers pass it on. A test pins its results.
-    settings = public_settings(getattr(model, "_identifying_params", None) or given)
+    # A private name, but one that LangChain has every model define. A test pins its results.
+    settings = answer_settings(getattr(model, "_identifying_params", None) or given)
     settings.pop("model", None)
-    name = ":".join(filter(None, [type(model).__name__, model_name(model)]))
-    return name, settings | public_settings(bound_options(wrapped))
+    return settings | answer_settings(bound_options(wrapped))
 
 
 def model_name(model: Any) -> str:

@@ -6,7 +6,6 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
@@ -19,15 +18,13 @@ from langgraph_jury.models.backends.base import Backend
 from langgraph_jury.models.backends.choosing import backend_for_object, backend_for_spec
 from langgraph_jury.models.cache import FileCache
 from langgraph_jury.models.client import ModelClient
-from langgraph_jury.models.identity import public_settings
+from langgraph_jury.models.identity import answer_settings
 from langgraph_jury.models.objects import bound_options, rewrapped, unwrapped
 from langgraph_jury.models.prices import given_price
 
 ModelLike = str | Runnable[Any, Any]
 
 _LOCAL_EXTRA = ("torch", "transformers", "llguidance")
-
-_reloaders: "WeakKeyDictionary[Backend, partial[LoadedModel]]" = WeakKeyDictionary()
 
 
 class LoadedModel(BaseChatModel):
@@ -91,7 +88,7 @@ def load_model(
         if spec.startswith("local:") and not all(map(find_spec, _LOCAL_EXTRA)):
             raise missing_extra("The embedded model (local:)", "local")
         backend = backend_for_spec(spec, base_url, api_key, timeout, client_options)
-        _reloaders[backend] = partial(
+        backend.reload = partial(
             load_model, spec, base_url=base_url, api_key=api_key, timeout=timeout, **client_options
         )
     elif base_url or api_key or timeout or client_options:
@@ -125,25 +122,25 @@ def client_for(model: ModelLike) -> ModelClient:
 
 def reloader_of(client: ModelClient) -> "partial[LoadedModel] | None":
     """A call that pickles and loads the same model elsewhere. None for a model object."""
-    return _reloaders.get(client.backend)
+    return client.backend.reload
 
 
 def _priced(backend: Backend, price: tuple[float, float]) -> Backend:
     """A copy at the user's price, since another loaded model may share `backend`."""
     priced = copy(backend)
     priced.price = given_price(price)
-    if backend in _reloaders:
-        _reloaders[priced] = partial(_reloaders[backend], price=price)
+    priced.reload = backend.reload and partial(backend.reload, price=price)
     return priced
 
 
 def _around_loaded(wrapper: Any) -> Backend:
     """The backend for a loaded model inside `bind`, `with_config` or `with_retry`."""
     inner: Backend = unwrapped(wrapper).client.backend
+    name, settings = inner.name, inner.cache_identity
     if options := bound_options(wrapper):
         # Only the loaded model knows how to pass these on, so calls go through it.
-        backend = Backend(inner.name, inner.identity | public_settings(options), lambda: wrapper)
+        backend = Backend(name, settings | answer_settings(options), lambda: wrapper)
     else:
-        backend = type(inner)(inner.name, inner.identity, lambda: rewrapped(wrapper, inner.model))
+        backend = type(inner)(name, settings, lambda: rewrapped(wrapper, inner.model))
     backend.price = inner.price
     return backend

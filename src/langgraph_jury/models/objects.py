@@ -1,6 +1,7 @@
 """Looks inside a LangChain model object, and makes copies that follow our retry policy."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from langchain_core.runnables import RunnableSerializable
@@ -70,4 +71,9 @@ def with_retry_settings(model: Any, timeout: float) -> Any:
         # OpenAI's client is made with the model, and does not read the field again.
         sdk = sdk.with_options(max_retries=0)
         changes |= {"root_client": sdk, "client": sdk.chat.completions}
-    return model.model_copy(update=changes)
+    copy = model.model_copy(update=changes)
+    # A model that has been used keeps a client with the old settings in a cached property.
+    for name in vars(copy).keys() - type(copy).model_fields.keys():
+        if isinstance(getattr(type(copy), name, None), cached_property):
+            del vars(copy)[name]
+    return copy

@@ -1,6 +1,6 @@
-"""The one limit on calls in flight, and the order in which they are sent.
+"""A model's limit on calls in flight, and the order in which they are sent.
 
-Calls run on threads of the model's own. So the limit holds across nested graphs, threads and
+Each model has its own threads for its calls. So the limit holds across nested graphs, threads and
 event loops, and no HTTP client is ever tied to a loop that has been closed.
 """
 
@@ -8,7 +8,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
@@ -17,13 +17,16 @@ T = TypeVar("T")
 
 _IDLE_SECONDS = 5
 
+run_slots: ContextVar[threading.Semaphore | None] = ContextVar("run_slots", default=None)
+"""A run's limit on the calls in flight to all of its models together."""
+
 
 @dataclass
-class _Family:
+class _Group:
     """Calls whose prompts start alike."""
 
     cold: bool
-    """The server has yet to read the prefix, so siblings wait for the first call."""
+    """The server has not cached the prefix yet, so the other calls wait for the first."""
     waiting: deque[tuple[Future[Any], Callable[[], Any]]] = field(default_factory=deque)
     running: int = 0
 
@@ -32,20 +35,20 @@ class Scheduler:
     """Runs at most `limit` calls at once, keeping those with one prefix together."""
 
     def __init__(self, limit: int, *, batching: bool = False) -> None:
-        """With `batching`, the model reads siblings as one batch, so they all go at once."""
+        """With `batching`, the model reads a group as one batch, so its calls all go at once."""
         self.limit = limit
         self._batching = batching
-        self._families: dict[Hashable, _Family] = {}
+        self._groups: dict[Hashable, _Group] = {}
         self._changed = threading.Condition()
         self._threads = 0
         self._unfinished = 0
 
     def submit(self, call: Callable[[], T], prefix: str = "", *, lead: bool = False) -> Future[T]:
-        """Queue a call. With `lead`, the first of a prefix is finished before its siblings go."""
+        """Queue a call. With `lead`, the first call with a prefix ends before the others go."""
         future: Future[T] = Future()
         with self._changed:
-            family = self._families.setdefault(prefix or object(), _Family(cold=lead))
-            family.waiting.append((future, partial(copy_context().run, call)))
+            group = self._groups.setdefault(prefix or object(), _Group(cold=lead))
+            group.waiting.append((future, partial(copy_context().run, call)))
             self._unfinished += 1
             if self._threads < min(self.limit, self._unfinished):
                 self._threads += 1
@@ -54,16 +57,16 @@ class Scheduler:
         return future
 
     def _next(self) -> Hashable | None:
-        """The oldest family with nothing in flight, else the oldest that can take one more.
+        """The oldest group with nothing in flight, else the oldest that can take one more.
 
-        One call at a time a family keeps it in the server slot that holds its prefix; doubling
-        up only when there is nothing else to send keeps a large server busy.
+        Calls with the same prefix go one after another, to reuse the server's cache. They go
+        together only when there is nothing else to send, to keep a large server busy.
         """
         second_best = None
-        for key, family in self._families.items():
-            if family.waiting and (self._batching or not family.running):
+        for key, group in self._groups.items():
+            if group.waiting and (self._batching or not group.running):
                 return key
-            if family.waiting and not family.cold and second_best is None:
+            if group.waiting and not group.cold and second_best is None:
                 second_best = key
         return second_best
 
@@ -76,19 +79,19 @@ class Scheduler:
                         continue
                     self._threads -= 1
                     return
-                family = self._families[key]
-                future, call = family.waiting.popleft()
-                family.running += 1
+                group = self._groups[key]
+                future, call = group.waiting.popleft()
+                group.running += 1
             if future.set_running_or_notify_cancel():
                 try:
                     future.set_result(call())
                 except BaseException as error:
                     future.set_exception(error)
             with self._changed:
-                family.running -= 1
+                group.running -= 1
                 self._unfinished -= 1
-                if family.cold:
-                    family.cold = False
-                    self._changed.notify(len(family.waiting))
-                if not family.waiting and not family.running:
-                    del self._families[key]
+                if group.cold:
+                    group.cold = False
+                    self._changed.notify(len(group.waiting))
+                if not group.waiting and not group.running:
+                    del self._groups[key]

@@ -11,13 +11,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote
 
-HIDDEN = "[redacted]"
+_HIDDEN = "[redacted]"
 
-SECRET_NAME = re.compile(
+_SECRET_NAME = re.compile(
     r"key|secret|passw|passphrase|credential|(^|[-_])token$|auth|bearer|cookie|jwt|signature",
     re.IGNORECASE,
 )
-URL_WITH_PASSWORD = re.compile(r"(?<=://)([^\s:/@]*:\S*(?<!/)|[^\s:/@]+)@")
+_URL_WITH_PASSWORD = re.compile(r"(?<=://)([^\s:/@]*:\S*(?<!/)|[^\s:/@]+)@")
 
 _SECRET_VARIABLE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD)S?(_?\d+)?$", re.IGNORECASE)
 _USUAL_KEY = re.compile(r"\b(sk-|AIza|hf_|gsk_|xai-)[\w-]{16,}|(?<=Bearer )[\w.~+/=-]{12,}")
@@ -50,26 +50,37 @@ def redact(text: str) -> str:
     for form in sorted(forms, key=len, reverse=True):
         edge = "" if len(form) >= _LONG else r"\b"
         if form in text:
-            text = re.sub(edge + re.escape(form) + edge, HIDDEN, text)
-    return _USUAL_KEY.sub(HIDDEN, URL_WITH_PASSWORD.sub(f"{HIDDEN}@", text))
+            text = re.sub(edge + re.escape(form) + edge, _HIDDEN, text)
+    return _USUAL_KEY.sub(_HIDDEN, _URL_WITH_PASSWORD.sub(f"{_HIDDEN}@", text))
 
 
-def is_secret_parameter(name: str, value: Any) -> bool:
-    """Gateways take a key in the query under any name, so only what cannot be one is public."""
-    if SECRET_NAME.search(name) or name.lower() in ("code", "sig"):
+def without_secrets(settings: Mapping[str, Any], within: str = "") -> dict[str, Any]:
+    """The settings that may be stored. `within` names the setting that holds them."""
+    return {
+        name: without_secrets(value, str(name)) if isinstance(value, Mapping) else value
+        for name, value in settings.items()
+        if not _is_secret(str(name), value, within)
+        and (isinstance(value, Mapping) or not _URL_WITH_PASSWORD.search(str(value)))
+    }
+
+
+def _is_secret(name: str, value: Any, within: str) -> bool:
+    if _SECRET_NAME.search(name) or _SECRET_NAME.search(within):
         return True
-    return len(str(value)) >= _LONG and "version" not in name.lower()
+    if "query" not in within and "header" not in within:
+        return False
+    # Gateways take a key here under any name, so only what cannot be one is public.
+    name = name.lower()
+    return name in ("code", "sig") or (len(str(value)) >= _LONG and "version" not in name)
 
 
 def _secrets_in(value: Any, name: str) -> Iterator[str]:
     if isinstance(value, Mapping):
         for key, part in value.items():
-            in_query = "query" in name and is_secret_parameter(str(key), part)
-            in_header = "header" in name and is_secret_parameter(str(key), part)
-            yield from _secrets_in(part, "key" if in_query or in_header else str(key))
+            yield from _secrets_in(part, "key" if _is_secret(str(key), part, name) else str(key))
     elif hasattr(value, "get_secret_value"):
         yield from _secrets_in(value.get_secret_value(), "key")
-    elif isinstance(value, str) and SECRET_NAME.search(name):
+    elif isinstance(value, str) and _SECRET_NAME.search(name):
         yield re.sub(r"^(Bearer|Basic) ", "", value.strip())
     elif isinstance(value, str) and "://" in value:
         yield from _passwords_in(value)
@@ -77,7 +88,7 @@ def _secrets_in(value: Any, name: str) -> Iterator[str]:
 
 
 def _passwords_in(text: str) -> Iterator[str]:
-    for login in URL_WITH_PASSWORD.findall(text):
+    for login in _URL_WITH_PASSWORD.findall(text):
         password = login.split(":", 1)[-1]
         yield from (password, unquote(password), base64.b64encode(unquote(login).encode()).decode())
         # A parser ends the host at one of these, and then quotes what it took for the port.

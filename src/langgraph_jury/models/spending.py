@@ -6,10 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from langchain_core.messages import BaseMessage
-
 from langgraph_jury.errors import CostLimitError, InputError
-from langgraph_jury.models.prices import USAGE_KEY, usage_of
 from langgraph_jury.records import Usage
 
 
@@ -55,7 +52,7 @@ class SpendingLimit:
             unknown = [name for name, used in usage.by_model.items() if used.cost is None]
             return CostLimitError(
                 f"The cost limit cannot be kept: the cost of {', '.join(unknown)} is unknown, "
-                "for want of a price or of token counts. Give --price IN,OUT, or drop --max-cost."
+                "as it has no price or token counts. Give --price IN,OUT, or drop --max-cost."
             )
         if usage.cost is not None and usage.cost >= self.dollars:
             return CostLimitError(
@@ -86,17 +83,3 @@ def paid_call() -> Iterator[Callable[[Usage], None]]:
             yield limit.charge
     else:
         yield lambda usage: None
-
-
-def check_spending() -> None:
-    """Raise `CostLimitError` if the run may spend no more. For use before calling an agent."""
-    if limit := run_limit.get():
-        limit.check()
-
-
-def charge_reply(message: BaseMessage) -> Usage:
-    """The usage of an agent's message. It is charged, unless a loaded model has done that."""
-    usage = usage_of(message)
-    if (limit := run_limit.get()) and USAGE_KEY not in message.response_metadata:
-        limit.charge(usage)
-    return usage

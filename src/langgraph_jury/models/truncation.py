@@ -1,6 +1,6 @@
 """Notices a server that cuts a long prompt and answers as if it had read it all.
 
-The sign is a token count far too low for the text. But some servers count only what was not in
+The sign is a token count too low for the text. But some servers count only what was not in
 their cache, and some text has many characters a token, so a second call settles it.
 """
 
@@ -44,9 +44,12 @@ class TruncationCheck:
         read = max(usage.input_tokens, usage.cached_tokens)
         if backend.embedded or read < _SMALLEST_CONTEXT:
             return None, Usage()
-        if (fewest := _fewest_tokens(request.prompt)) <= max(read, self._read_whole):
+        fewest = _fewest_tokens(request.prompt)
+        # Context sizes are multiples of 1,024, so near one a smaller shortfall is suspect too.
+        expected = fewest * 1.7 if (read + 8) % 1024 <= 16 else fewest
+        if read >= expected or fewest <= self._read_whole:
             return None, Usage()
-        # No cache holds a prompt with a new start, and a count at its ceiling cannot grow.
+        # No cache holds a prompt with a new start, so the count must grow unless the server cuts.
         longer = f"{uuid.uuid4().hex}{' ignore' * _EXTRA_WORDS}\n\n{request.prompt}"
         try:
             probe = replace(request, prompt=longer, schema=None, max_tokens=1, cap_factor=1)

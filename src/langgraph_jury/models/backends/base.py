@@ -4,6 +4,7 @@ import math
 import re
 import threading
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage
@@ -16,6 +17,7 @@ from langgraph_jury.models.messages import reply_of as reply_of
 from langgraph_jury.models.objects import bound_options, unwrapped
 from langgraph_jury.models.prices import Price, Tokens, priced_usage
 from langgraph_jury.models.prices import usage_of as usage_of
+from langgraph_jury.models.secrets import without_secrets
 from langgraph_jury.records import Usage
 
 DEFAULT_TIMEOUT = 300.0
@@ -65,16 +67,18 @@ class Backend:
 
     # The remedies that error messages give.
     to_start = "Check that it is running, and check `base_url`."
-    to_sign_in = "Set the provider's API key variable, or pass `api_key`."
     to_find = "Check the model's name and `base_url`."
     to_fit = "Use a model with a longer context window, or shorten the texts."
     to_finish = "Raise `max_tokens`, or turn the model's reasoning off."
 
     def __init__(self, name: str, settings: Mapping[str, Any], build: Callable[[], Any]) -> None:
         self.name = name
-        self.identity = {"model": name, **settings}
-        """All that decides the model's answers, and never a key."""
+        self.cache_identity = {"model": name, **settings}
+        """All that decides the model's answers. It may hold a secret, so it is only ever hashed."""
+        self.identity = without_secrets(self.cache_identity)
         self.price: Price | None = None
+        self.reload: partial[Any] | None = None
+        """Loads the same model again, and can be pickled. Only a model from a spec has it."""
         self._build = build
         self._model: Any = None
         self._lock = threading.Lock()
@@ -94,6 +98,12 @@ class Backend:
                 # Outside the handler, since the client's error may quote a key.
                 raise SetupError(f"Cannot set up {self.name}: {cause}")
             return self._model
+
+    @property
+    def to_sign_in(self) -> str:
+        variables = getattr(unwrapped(self.model), "lc_secrets", {}).values()
+        variable = next(iter(variables), "the provider's API key variable")
+        return f"Set {variable} to a valid key, or pass `api_key`."
 
     def send(self, request: Request[Any], config: RunnableConfig) -> tuple[Reply, Usage]:
         """One attempt at one call."""
@@ -137,8 +147,11 @@ class Backend:
         options = {
             name: value for name, value in self.sampling(request).items() if self.declares(name)
         }
-        if "temperature" in request.without and self.chosen("temperature") is not None:
-            options["temperature"] = None
+        if "temperature" in request.without:
+            # Else the client would send the user's temperature, or a default of its own.
+            default = getattr(unwrapped(self.model), "temperature", None)
+            if (default, self.chosen("temperature")) != (None, None):
+                options["temperature"] = None
         if request.probabilities:
             options |= {"logprobs": True, "top_logprobs": request.top_logprobs}
         for cap in filter(self.declares, ("max_tokens", "max_output_tokens")):

@@ -21,7 +21,7 @@ from langgraph_jury.models.backends.openai import (
     compatible_client,
     openai_client,
 )
-from langgraph_jury.models.identity import identity_of, model_name, public_settings
+from langgraph_jury.models.identity import answer_settings, model_name, object_name, object_settings
 from langgraph_jury.models.prices import FREE, listed_price
 from langgraph_jury.models.secrets import remember
 
@@ -52,7 +52,7 @@ def backend_for_spec(
     given = options | {key: value for key, value in connection.items() if value}
     remember(given)
     address = address_of(prefix, given)
-    settings = public_settings(options)
+    settings = answer_settings(options)
     if prefix in _PREFIXES:
         kind, client = _PREFIXES[prefix]
         build = partial(client, name, base_url, api_key, timeout or DEFAULT_TIMEOUT, options)
@@ -103,7 +103,8 @@ def backend_for_object(model: Any) -> Backend:
         kind = CompletionServerBackend
     elif isinstance(inner, BaseLLM):
         kind = CompletionBackend
-    backend = kind(*identity_of(model), lambda: objects.rewrapped(model, prepare()))
+    name, settings = object_name(model), object_settings(model)
+    backend = kind(name, settings, lambda: objects.rewrapped(model, prepare()))
     backend.price = listed_price(provider, model_name(inner), address)
     backend.hides_model = not isinstance(inner, BaseLanguageModel)
     return backend

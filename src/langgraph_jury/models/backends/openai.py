@@ -44,7 +44,6 @@ class OpenAIBackend(Backend):
     default_concurrency = 16
     shortest_cached_prefix = 4096
     sends_schema = True
-    to_sign_in = "Set OPENAI_API_KEY to a valid key, or pass `api_key`."
     to_finish = TO_STOP_THINKING
 
     def optional_parts(self, request: Request[Any]) -> set[str]:
@@ -62,6 +61,8 @@ class OpenAIBackend(Backend):
         # In `extra_body`, the format leaves the reply as raw text for us to read.
         body = self.extra_body(request)
         if _uses_responses_api(self.model):
+            if "max_tokens" in options:  # Under this name, the client's own cap would win.
+                options["max_completion_tokens"] = options.pop("max_tokens")
             if schema := body.pop("response_format", None):
                 options["text"] = {"format": {"type": "json_schema", **schema["json_schema"]}}
         elif request.without.intersection(_CAPS):
