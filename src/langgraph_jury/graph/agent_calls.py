@@ -25,10 +25,10 @@ from langgraph.pregel.protocol import PregelProtocol
 from langgraph_jury.errors import SetupError
 from langgraph_jury.graph.budget import CallBudget
 from langgraph_jury.graph.steps import Steps, Wait
-from langgraph_jury.models.backends.base import reply_of
-from langgraph_jury.models.calls import BrokenReplyError, CallFailedError, Request
-from langgraph_jury.models.client import SECOND_TRY, read
+from langgraph_jury.models.calls import BrokenReplyError, CallFailedError, Reply, Request
+from langgraph_jury.models.client import SECOND_TRY, failure_of, read
 from langgraph_jury.models.faults import describe
+from langgraph_jury.models.messages import reply_of
 from langgraph_jury.models.metering import Meter
 from langgraph_jury.models.prices import usage_of
 from langgraph_jury.models.spending import run_limit, spending_within
@@ -57,10 +57,12 @@ def ask_agent(agent: Agent, request: Request[T], budget: CallBudget) -> Steps[T]
     prompt = request.prompt
     for _ in range(request.tries):
         messages = yield from run_agent(agent, prompt, budget)
+        reply = Reply("")
         try:
-            return read(request, reply_of(_answer(messages)))
+            reply = reply_of(_answer(messages))
+            return read(request, reply)
         except BrokenReplyError as fault:
-            failure = f"The reply {fault}."
+            failure = failure_of(fault, reply)
             prompt = request.prompt + SECOND_TRY.format(fault=fault)
     raise CallFailedError(failure)
 
