@@ -48,9 +48,14 @@ class Resumed:
 
 @contextmanager
 def open_run(
-    folder: Path, judge: Judge, pairs: Pairs, limit: int | None = None, sample: int | None = None
+    folder: Path,
+    judge: Judge,
+    pairs: Pairs,
+    limit: int | None = None,
+    sample: int | None = None,
+    **options: Any,
 ) -> Iterator[tuple[Run, Resumed]]:
-    """Lock a folder, new or begun, and open its run for writing."""
+    """Lock a folder, new or begun, and open its run for writing. `options` are `Run`'s."""
     require_source(judge)
     with locked(folder):
         if (folder / SYSTEMS_FILE).exists():
@@ -58,7 +63,7 @@ def open_run(
                 f"{folder} holds a run of `compare`. Repeat that, or give --out another folder."
             )
         resumed = resume(folder, judge)
-        with resumed.run(pairs, limit, sample).begun() as run:
+        with resumed.run(pairs, limit, sample, **options).begun() as run:
             yield run, resumed
 
 
