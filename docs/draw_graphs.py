@@ -19,7 +19,8 @@ def mermaid(name: str) -> str:
     for node in drawing.nodes:
         *inside, label = node.split(":")
         shape = f'(["{label.strip("_")}"])' if label.startswith("__") else f'["{label}"]'
-        boxes.setdefault(tuple(inside), []).append(ids[node] + shape)
+        if inside or label.startswith("__"):  # The arrows are enough to declare the others.
+            boxes.setdefault(tuple(inside), []).append(ids[node] + shape)
 
     def declared(box: tuple[str, ...]) -> list[str]:
         lines = list(boxes.get(box, []))
@@ -37,7 +38,13 @@ def mermaid(name: str) -> str:
 def redrawn(page: str) -> str:
     """The page with all that follows the heading made anew."""
     names = json.loads((PAGE.parents[1] / "langgraph.json").read_text())["graphs"]
-    sections = [f"\n### {name}\n\n```mermaid\n{mermaid(name)}\n```\n" for name in names]
+    alike: dict[str, list[str]] = {}
+    for name in names:
+        alike.setdefault(mermaid(name), []).append(name)
+    sections = [
+        f"\n### {', '.join(group)}\n\n```mermaid\n{drawing}\n```\n"
+        for drawing, group in alike.items()
+    ]
     return page.partition(HEADING)[0] + HEADING + "".join(sections)
 
 

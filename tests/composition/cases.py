@@ -32,6 +32,11 @@ CASES = {
     "bsm_judge": _judge(jury.create_bsm_judge),
     "widedeep_judge": _judge(jury.create_widedeep_judge),
     "baseline_judge": _judge(jury.create_baseline_judge),
+    "grader": Case(
+        jury.create_grader,
+        {"question": PAIR["question"], "response": "Water.", "reference": "Its surface melts."},
+        {"question": "What is rust?", "response": "Iron oxide."},
+    ),
     "bsm": Case(
         partial(jury.create_bsm, max_depth=2), {"task": "Plan a trip"}, {"task": "Bake a loaf"}
     ),
@@ -57,6 +62,7 @@ sync_and_async = pytest.mark.parametrize("call", [invoke, ainvoke])
 
 class Parent(TypedDict, total=False):
     question: str
+    response: str
     response_a: str
     response_b: str
     reference: str

@@ -36,6 +36,7 @@ class LoggingParent(Parent):
 
 class PydanticParent(BaseModel):
     question: str = ""
+    response: str = ""
     response_a: str = ""
     response_b: str = ""
     reference: str | None = None

@@ -1,13 +1,15 @@
+import asyncio
 from datetime import UTC, datetime
 from uuid import UUID, uuid4
 
 import pytest
 from langchain_core.load import dumpd
 from langchain_core.messages import AIMessage, convert_to_messages
-from langsmith.evaluation.evaluator import comparison_evaluator
+from langsmith.evaluation.evaluator import comparison_evaluator, run_evaluator
 from langsmith.schemas import Example, Run
 
-from langgraph_jury import InputError, as_evaluator
+from langgraph_jury import InputError, as_evaluator, create_grader
+from langgraph_jury.testing import FakeJudgeModel
 from tests.pairs import shown_first
 from tests.trajectories import trajectory
 
@@ -139,3 +141,43 @@ def test_the_examples_context_reaches_the_judge(name, options, judge, model):
     inputs = {"question": "Q?", name: ["A passage."]}
     compared(as_evaluator(judge, **options), {"answer": "a"}, {"answer": "bb"}, inputs=inputs)
     assert ["<context>\nA passage." in prompt for prompt in model.prompts] == [True, True]
+
+
+def graded(outputs, *, error=None, **options):
+    """The result and the prompts, through the wrapper that `evaluate` and `aevaluate` use."""
+    model = FakeJudgeModel(quality=lambda text: "Lima" in text)
+    wrapped = run_evaluator(as_evaluator(create_grader(model, criteria=["Facts"]), **options))
+    inputs = {"question": "Q?", "context": "An atlas."}
+    example = Example(id=uuid4(), inputs=inputs, outputs={"gold": 42})
+    common = {"name": "app", "run_type": "chain", "start_time": datetime.now(UTC)}
+    run = Run(id=uuid4(), trace_id=uuid4(), outputs=outputs, error=error, **common)
+    result = wrapped.evaluate_run(run, example)
+    assert asyncio.run(wrapped.aevaluate_run(run, example)).score == result.score
+    return result, model.prompts
+
+
+@pytest.mark.parametrize(
+    ("outputs", "score", "comment"),
+    [
+        ({"answer": "Lima."}, 1, "Passes"),
+        ({"output": 0}, 0, "Not met: Facts"),
+        ({"city": "Lima", "rank": 1}, 1, "Passes"),
+        ({"messages": [("user", "Lima?"), ("assistant", "Cusco.")]}, 0, "Does not pass"),
+        ({"content": BLOCKS}, 0, "Does not pass"),
+        ({"messages": [("user", "Q?")]}, None, "cannot be judged"),
+        ({"output": None}, None, "no output"),
+        (None, None, "no output"),
+    ],
+)
+def test_a_grader_scores_one_run_or_says_why_not(outputs, score, comment):
+    result, _ = graded(outputs)
+    assert (result.key, result.score) == ("grade", score) and comment in result.comment
+
+
+def test_a_run_that_raised_gets_no_grade():
+    assert graded({"answer": "Lima."}, error="Timeout")[0].score is None
+
+
+def test_a_grader_gets_the_context_and_a_named_reference():
+    result, prompts = graded({"answer": "Lima."}, key="facts", reference_key="gold")
+    assert result.key == "facts" and "An atlas." in prompts[0] and "\n42\n" in prompts[0]

@@ -10,7 +10,6 @@ import pytest
 
 from langgraph_jury import InputError, create_bsm_judge, judge_pairs
 from langgraph_jury.judges.criterion import Criterion, to_setting
-from langgraph_jury.judges.function_hash import function_hash
 from langgraph_jury.stats.criteria import criterion_outcomes
 from langgraph_jury.testing import FakeJudgeModel
 from tests.loopback import Say
@@ -168,9 +167,9 @@ def test_a_run_folder_notices_an_edit_to_a_function_or_to_what_it_uses(tmp_path,
 
 
 def test_a_function_has_the_same_hash_in_another_process():
-    script = f"from {function_hash.__module__} import *\n{CHECK}\nprint(function_hash(check))"
+    script = f"from {to_setting.__module__} import *\n{CHECK}\nprint(to_setting([check])[0])"
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert printed.strip() == function_hash(function_from(CHECK))
+    assert printed.strip() == str(to_setting([function_from(CHECK)])[0])
 
 
 def test_a_run_with_a_function_cannot_be_resumed_without_it(tmp_path):

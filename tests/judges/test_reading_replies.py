@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from langgraph_jury import SetupError, create_bsm_judge
+from langgraph_jury import SetupError, create_baseline_judge, create_bsm_judge
 from langgraph_jury.judges.reviewing.probabilities import read_probabilities
 from langgraph_jury.judges.reviewing.written import read_scores, read_winner
 from langgraph_jury.models.calls import BrokenReplyError, Reply
@@ -59,6 +59,9 @@ def test_plainly_stated_scores_are_read(reply):
         "point = {A: 1, B: 2}",
         "1: 4\n2: 3",
         "Errors found - A: 5, B: 2",
+        "Score A: 1-2\nScore B: 4-5",
+        "Score A: 2 (out of 10)\nScore B: 5 (out of 10)",
+        '{"reason": "Facts.", "score_a": 2, "score_b": 5}, as in {"score_a": 1, "score_b": 1}',
         "**Number of errors:**\n\nResponse A: 5\nResponse B: 2",
         "Score A: 2, Score B: 5\nScore A: 5, Score B: 2",
         "Score A: 2, Score B: 5\nNo wait, make that A: 5, B: 2",
@@ -102,6 +105,20 @@ def test_a_plainly_stated_winner_is_read(reply):
 def test_prose_that_names_both_sides_or_hedges_is_no_answer(reply):
     with pytest.raises(BrokenReplyError):
         read_winner(reply, [])
+
+
+@pytest.mark.parametrize(
+    ("method", "reply"),
+    [
+        ("absolute", "Lovely weather for ducks."),
+        ("absolute", "def f():\n    a = 1\n    b = 2"),
+        ("direct", "Verdict: B\nThe weaker choice is A."),
+    ],
+)
+def test_an_unreadable_reply_fails_the_verdict_which_quotes_its_start(server, method, reply):
+    server.script = lambda call: reply
+    verdict = create_baseline_judge(server.model(), method=method).invoke(PAIR)
+    assert verdict["status"] == "failed" and reply[:8] in verdict["error"]
 
 
 def probability_of_b(**logprobs):

@@ -21,9 +21,9 @@ class Rubric:
 
     def check(self, rows: Iterable[Any]) -> None:
         """Refuse rows that lack the needed field: a model would score them all the same."""
-        if self.needs and (
-            ids := [r.id for r in rows if not str(getattr(r, self.needs) or "").strip()]
-        ):
+        if self.needs is None:
+            return
+        if ids := [row.id for row in rows if not str(getattr(row, self.needs) or "").strip()]:
             raise InputError(
                 f"The rubric {self.name} needs a {self.needs} in every row. Rows without one: "
                 f"{len(ids):,} (the first is {ids[0]!r}). Add it, or name its column with "
@@ -35,7 +35,7 @@ def read_rubric(given: str) -> Rubric:
     """`given` is a file's path, or the name of a shipped rubric."""
     path = Path(given).expanduser()
     if not path.is_file():
-        path = SHIPPED.get(given.removesuffix(".toml"), path)
+        path = SHIPPED.get(given, path)
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
@@ -51,8 +51,8 @@ def read_rubric(given: str) -> Rubric:
             "you like, a description, a weight and required."
             + (f" It has the unknown key {next(iter(document))!r}." if document else "")
         )
-    if needs is not None:
-        require_choice(f"`needs` in {given}:", needs, ("reference", "context"))
+    if needs not in (None, "reference", "context"):
+        raise InputError(f'{given} has needs = {needs!r}. Give "reference" or "context".')
     criteria = []
     for number, table in enumerate(tables, 1):
         try:
@@ -68,6 +68,8 @@ def _criterion(table: Any, folder: Path) -> Criterion:
     if "function" in table:
         # The description is then only a note for people.
         table["description"] = _function(str(table.pop("function")), folder)
+    for key in table:
+        require_choice("key", key, ("name", "description", "weight", "required", "function"))
     return criterion_from_fields(table)
 
 

@@ -1,4 +1,4 @@
-"""A judge in LangSmith's comparative evaluation."""
+"""A judge or a grader as a LangSmith evaluator."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -8,7 +8,7 @@ from typing import Any
 
 from langgraph_jury.errors import InputError
 from langgraph_jury.graph.builder import State, result_of
-from langgraph_jury.judges.checks import Judge, unattended
+from langgraph_jury.judges.checks import Judge, is_grader, unattended
 from langgraph_jury.records.json_data import json_text
 from langgraph_jury.records.message_formats import is_block, is_message
 from langgraph_jury.records.messages import (
@@ -33,37 +33,44 @@ def as_evaluator(
     reference_key: str | None = None,
     context_key: str | None = None,
 ) -> Callable[..., State]:
-    """An evaluator for LangSmith's `evaluate_comparative`.
+    """An evaluator for LangSmith: a judge's is for `evaluate_comparative`, a grader's `evaluate`.
 
-    The winner scores 1 and the loser 0, a tie 0.5 each, and a failed verdict None. The keys say
-    where the texts are, when that is not the only key or a usual one. A reference is used only
-    when `reference_key` names one in the example's outputs.
+    The winner scores 1 and the loser 0, and a tie 0.5 each. A grader gives its score, under the
+    key "grade" unless `key` is changed. A failure scores None. The other keys say where the texts
+    are, when that is not the only key or a usual one. A reference is used only when
+    `reference_key` names one in the example's outputs.
     """
-    judge = unattended(judge, "as_evaluator")
+    judge = unattended(judge, "as_evaluator", or_grader=True)
 
-    def verdict_on(a: Any, b: Any, example: Any) -> State:
-        if any(getattr(run, "error", None) or not run.outputs for run in (a, b)):
-            return {"winner": None, "error": "A run has no output to judge."}
-        inputs = (example.inputs if example else a.inputs) or {}
+    def result_on(example: Any, **runs: Any) -> State:
+        """`runs` are named as the judge's inputs. An unreadable one gives only an `error`."""
+        outputs = {
+            name: _output(run.outputs, response_key)
+            for name, run in runs.items()
+            if run.outputs and not getattr(run, "error", None)
+        }
+        if any(outputs.get(name) is None for name in runs):
+            return {"error": "A run has no output to judge."}
+        inputs = (example or next(iter(runs.values()))).inputs or {}
         question, context = _question_and_context(inputs, question_key, context_key)
-        outputs = [_output(run.outputs, response_key) for run in (a, b)]
-        if None in outputs:
-            return {"winner": None, "error": "A run has no output to judge."}
         try:
-            question = _content(question, "user")
-            first, second = (
-                checked_response(after_question(question, _content(output, "assistant")))
-                for output in outputs
-            )
+            given: State = {"question": _content(question, "user")}
+            for name, output in outputs.items():
+                response = after_question(given["question"], _content(output, "assistant"))
+                given[name] = checked_response(response)
         except ValueError as error:
-            return {"winner": None, "error": f"The runs cannot be judged: {error}."}
-        pair: State = {"question": question, "response_a": first, "response_b": second}
+            return {"error": f"A run cannot be judged: {error}."}
         if context:
-            pair["context"] = context
+            given["context"] = context
         if reference_key:
             expected = _pick((example and example.outputs) or {}, reference_key, (), "reference")
-            pair["reference"] = None if expected is None else json_text(expected)
-        return result_of(judge, judge.invoke(pair))
+            given["reference"] = None if expected is None else json_text(expected)
+        return result_of(judge, judge.invoke(given))
+
+    def grade(run: Any, example: Any) -> State:
+        result = result_on(example, response=run)
+        name = "grade" if key == "preference" else key
+        return {"key": name, "score": result.get("score"), "comment": _why(result)}
 
     def jury(runs: Sequence[Any], example: Any) -> State:
         scores: dict[Any, list[float]] = {run.id: [] for run in runs}
@@ -72,15 +79,18 @@ def as_evaluator(
             map(str, scores), "The runs do not say which experiment made them."
         )
         for a, b in _matches(runs):
-            verdict = verdict_on(a, b, example)
-            why = "\n".join(filter(None, [verdict.get("explanation"), verdict["error"]]))
-            for run, side, score in zip((a, b), "AB", _SCORES[verdict["winner"]], strict=True):
+            verdict = result_on(example, response_a=a, response_b=b)
+            for run, side, score in zip((a, b), "AB", _SCORES[verdict.get("winner")], strict=True):
                 scores[run.id] += [] if score is None else [score]
-                comments[str(run.id)] = f"This run is response {side}. {why}"
+                comments[str(run.id)] = f"This run is response {side}. {_why(verdict)}"
         means = {run_id: mean(own) if own else None for run_id, own in scores.items()}
         return {"key": key, "scores": means, "comment": comments}
 
-    return jury
+    return grade if is_grader(judge) else jury
+
+
+def _why(result: State) -> str:
+    return "\n".join(filter(None, [result.get("explanation"), result.get("error")]))
 
 
 def _matches(runs: Sequence[Any]) -> list[tuple[Any, Any]]:

@@ -4,10 +4,12 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
+from numbers import Real
 from typing import Any, NotRequired, TypedDict
 
 from langgraph_jury.errors import InputError, require_choice
-from langgraph_jury.judges.function_hash import function_hash
+from langgraph_jury.graph.identity import parts_of
+from langgraph_jury.records import fingerprint
 
 RowFunction = Callable[[dict[str, Any]], Any]
 
@@ -104,7 +106,7 @@ def criterion_from_fields(given: Mapping[str, Any]) -> Criterion:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
+    return isinstance(value, Real) and not isinstance(value, bool)
 
 
 def _from_entry(name: Any, value: Any) -> Any:
@@ -132,7 +134,7 @@ def _stored(criterion: Criterion) -> str | CriterionData:
     """One line of text where that says everything, since earlier run folders hold such lines."""
     data: CriterionData = {"name": criterion.name.strip(), "description": ""}
     if callable(criterion.description):
-        data["function"] = function_hash(criterion.description)
+        data["function"] = fingerprint(parts_of(criterion.description))[:12]
     else:
         data["description"] = criterion.description.strip()
     if criterion.weight != 1:

@@ -18,6 +18,10 @@ def _fenced(tag: str, prompt: str) -> str | None:
     return found[2] if found else None
 
 
+def _shown_alone(prompt: str) -> str:
+    return _fenced("response(?:_a)?", prompt) or ""
+
+
 def _top_score(prompt: str) -> int:
     return int(re.findall(r"to (\d+) \(best\)", prompt)[-1])
 
@@ -68,7 +72,7 @@ class FakeJudgeModel(BaseChatModel):
             yes = min(max(self._grade(prompt), 0.001), 0.999)
             chances = {"Yes": yes, "No": 1 - yes}
         elif _fenced("response_b", prompt) is None:
-            rating = math.asinh(self.quality(_fenced("response_a", prompt) or ""))
+            rating = math.asinh(self.quality(_shown_alone(prompt)))
             chances = {"Yes": 1 / (1 + math.exp(-rating)), "No": 1 / (1 + math.exp(rating))}
         else:
             lead = 0.4 * self._preference(prompt)
@@ -77,7 +81,7 @@ class FakeJudgeModel(BaseChatModel):
         return [{"token": token, "logprob": math.log(chances[token])} for token in likeliest_first]
 
     def _grade(self, prompt: str) -> float:
-        return min(max(float(self.quality(_fenced("response_a", prompt) or "")), 0.0), 1.0)
+        return min(max(float(self.quality(_shown_alone(prompt))), 0.0), 1.0)
 
     def _preference(self, prompt: str) -> int:
         """1 for the response shown first, -1 for the second, 0 for a tie."""

@@ -5,9 +5,8 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from langgraph_jury.records.hashing import fingerprint
-from langgraph_jury.records.json_data import plain_json
 from langgraph_jury.records.messages import Message, checked_response, text_or_messages
-from langgraph_jury.records.pairs import _checked_context
+from langgraph_jury.records.pairs import Context, Metadata
 from langgraph_jury.records.usage import Usage
 from langgraph_jury.records.verdicts import Status
 
@@ -22,7 +21,7 @@ class ResponseTexts(BaseModel):
         description="The response to grade: text, or the messages after the question."
     )
     reference: str | None = Field(None, description="A correct answer, if there is one.")
-    context: Annotated[str | list[str] | None, BeforeValidator(_checked_context)] = Field(
+    context: Context = Field(
         None, description="What the system was given: a system prompt, tools, retrieved passages."
     )
 
@@ -38,9 +37,7 @@ class Response(ResponseTexts):
     category: str | None = None
     turn: int | None = None
     model: str | None = Field(None, description="The system that wrote the response.")
-    metadata: Annotated[dict[str, Any], BeforeValidator(lambda data: plain_json(data or {}))] = (
-        Field({}, description="Anything else to keep with the response. No grader reads it.")
-    )
+    metadata: Metadata = Field({}, description="Anything else to keep. No grader reads it.")
 
     @model_validator(mode="after")
     def _default_id(self) -> Self:

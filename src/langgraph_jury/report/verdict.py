@@ -8,18 +8,13 @@ from rich.table import Table
 from rich.text import Text
 
 from langgraph_jury.records import Review, Row, as_messages, judged_text
-from langgraph_jury.report.text import printable
+from langgraph_jury.report.text import one_line, printable
 from langgraph_jury.scoring.tally import favoured, has_probabilities
 
 _STYLES = {"a": "cyan", "b": "magenta", "tie": "yellow", None: "red"}
 _NAMES = {"a": "A", "b": "B", "tie": "tie"}
 
 Reviews = list[Review]
-
-
-def one_line(text: str, longest: int) -> str:
-    line = " ".join(printable(text).split())
-    return line if len(line) <= longest else line[: longest - 1] + "…"
 
 
 def _cell(reviews: Reviews) -> Text:

@@ -9,9 +9,8 @@ import numpy as np
 from langgraph_jury.errors import InputError
 from langgraph_jury.records import Row, Usage, fingerprint
 from langgraph_jury.records.coverage import Coverage
-from langgraph_jury.stats import obstacles
 from langgraph_jury.stats.completeness import completeness
-from langgraph_jury.stats.obstacles import Summary
+from langgraph_jury.stats.obstacles import Summary, first_obstacle, unanswered_questions, unfinished
 from langgraph_jury.stats.questions import question_key
 from langgraph_jury.stats.resampling import mean_interval
 from langgraph_jury.stats.win_rate import MIN_QUESTIONS
@@ -19,12 +18,7 @@ from langgraph_jury.stats.win_rate import MIN_QUESTIONS
 WORST_ROWS = 5
 MOST_GROUPS = 20
 
-_OBSTACLES = (
-    obstacles.unfinished,
-    obstacles.empty,
-    obstacles.too_many_failures,
-    obstacles.too_few_questions,
-)
+_OF_THE_WORST = ("id", "question", "score", "passed", "explanation")
 
 
 class _Score(NamedTuple):
@@ -38,7 +32,7 @@ class _Score(NamedTuple):
 def grade_summary(
     rows: Iterable[Row], coverage: Coverage, *, finished: bool = True, seed: int = 0
 ) -> Summary:
-    """Reads the rows once, and keeps none of their long texts."""
+    """Reads the rows once, without holding them in memory."""
     scores, statuses, usage, missed_required = [], [], Usage(), 0
     worst: list[dict[str, Any]] = []
     groups: dict[str, dict[str, list[_Score]]] = defaultdict(lambda: defaultdict(list))
@@ -57,7 +51,7 @@ def grade_summary(
             name = spelled.setdefault(review["criterion"].casefold(), review["criterion"])
             groups["criterion"][name].append(_Score(question, review["score"], review["met"]))
         if row["score"] is not None:
-            worst.append({name: row[name] for name in ("id", "score", "passed", "explanation")})
+            worst.append({name: row[name] for name in _OF_THE_WORST})
             worst = sorted(worst, key=worst_first)[:WORST_ROWS]
     incomplete = [status != "ok" for status in statuses]
     summary = _figures(scores, seed) | completeness(incomplete, _numbered(scores), coverage)
@@ -87,20 +81,20 @@ def min_score_gate(summary: Summary, min_score: float, max_failed: float) -> dic
     for name, value in [("--min-score", min_score), ("--max-failed", max_failed)]:
         if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
             raise InputError(f"{name} is {value!r}. Give a number from 0 to 1, such as 0.7.")
-    as_pairs = {"pairs": summary["responses"], "partial_unchecked": summary["partial"]}
-    checked = summary | as_pairs | {"correction": None}
-    obstacle = next(filter(None, (each(checked, max_failed) for each in _OBSTACLES)), None)
+    obstacle = first_obstacle(summary, max_failed)
     low = summary["interval"][0]
     passed = not obstacle and low > min_score
     start = f"The interval of the mean score starts at {low:.3f}"
     if obstacle:
-        reason = _about_responses(obstacle)
+        reason = obstacle
     elif passed:
         reason = f"{start}, above {min_score:g}."
     elif summary["mean_score"] > min_score:
         reason = f"{start}, not above {min_score:g}. More questions would narrow it."
     else:
         reason = f"{start}, not above {min_score:g}. See the worst responses in the report."
+    if passed:
+        reason = " ".join([reason, *_hidden_by_the_mean(summary)])
     if summary["subset"]:
         reason += f" This covers only {summary['subset']}."
     return {"rule": "min-score", "passed": passed, "reason": reason}
@@ -135,11 +129,21 @@ def _largest(groups: dict[str, list[_Score]], seed: int) -> list[dict[str, Any]]
 
 
 def _warnings(summary: Summary) -> Iterable[str]:
-    if not summary["finished"]:
-        yield "The run is unfinished. Repeat the command that began it."
+    if warning := unfinished(summary, 0):
+        yield warning
     if summary["unanswered"]:
-        yield f"{obstacles.unanswered_questions(summary)}. They are in no figure."
+        yield f"{unanswered_questions(summary)}. They are in no figure."
     if 0 < summary["questions"] < MIN_QUESTIONS:
         yield f"With under {MIN_QUESTIONS} questions, these figures say little about other ones."
     if summary["by_model"][1:]:
         yield "The responses come from several models, and the overall figures mix them."
+
+
+def _hidden_by_the_mean(summary: Summary) -> Iterable[str]:
+    if missed := summary["missed_required"]:
+        yield (
+            f"This gate looks only at scores: {missed:,} of {summary['responses']:,} responses "
+            "missed a required criterion."
+        )
+    if summary["by_model"][1:]:
+        yield "That mean mixes several models."

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from numbers import Real
 from typing import Any
@@ -18,13 +19,20 @@ def function_score(function: RowFunction, pair: PairData, side: str) -> Steps[fl
     """The score, from 0 to 1, of one side's response. Raises `CallFailedError` if there is none."""
     response = pair[f"response_{side}"]
     messages = judged_messages(response)
-    row = {name: pair.get(name) for name in ("question", "reference", "context")}
-    row["response"] = messages[0]["content"] if isinstance(response, str) else messages
+    row = {
+        "question": pair["question"],
+        "response": messages[0]["content"] if isinstance(response, str) else messages,
+        "reference": pair.get("reference"),
+        "context": pair.get("context"),
+    }
     row = deepcopy(row)  # The other reviews read the same lists.
 
     def blocking(_: Any) -> Any:
         value = function(row)
-        return asyncio.run(value) if inspect.iscoroutine(value) else value
+        if not inspect.iscoroutine(value):
+            return value
+        with ThreadPoolExecutor(1) as thread:  # This thread may have a running loop: a notebook.
+            return thread.submit(asyncio.run, value).result()
 
     async def awaiting(_: Any) -> Any:
         value = await asyncio.to_thread(function, row)
@@ -33,7 +41,9 @@ def function_score(function: RowFunction, pair: PairData, side: str) -> Steps[fl
     try:
         value = yield Wait(blocking, awaiting)
     except Exception as error:
-        raise CallFailedError(f"The function raised {describe(error)}") from error
+        hint = f" Its row has only {', '.join(row)}." if isinstance(error, KeyError) else ""
+        cause = describe(error).rstrip(".")
+        raise CallFailedError(f"The function raised {cause}.{hint}") from error
     # NumPy's booleans are not numbers to Python.
     value = value.item() if getattr(value, "shape", None) == () else value
     if not isinstance(value, Real) or not 0 <= float(value) <= 1:

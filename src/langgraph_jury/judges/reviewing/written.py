@@ -81,6 +81,9 @@ def _read(
         if not (answers := [answer for answer in own(written) if answer.plain]):
             raise BrokenReplyError(f"did not give {wanted}")
     last = answers[-1]
+    # A later object without a reason may be an example rather than a correction.
+    if last.reason is None and any(a.reason and a.values != last.values for a in answers):
+        raise BrokenReplyError("gave more than one answer")
     if re.search(r'\{\s*"reason"', prose[last.end :]):
         raise BrokenReplyError(f"did not give {wanted} in its last, unfinished answer")
     around = re.sub(r"```\w*", "", text[: last.start] + text[last.end :])
@@ -122,8 +125,11 @@ def _lead_in(prose: str, start: int) -> str:
 
 
 _MARKS = r"[\s*_`\"']*"
-# A number that a word follows is a count of something, as in "Response A: 3 mistakes".
-_NUMBER = r"(?>(-?\d+(?:\.\d+)?)(?:\s*(?:/|out of)\s*(\d+))?)(?! ?(?!and|score|response)[a-z]{2})"
+# Not a count, as in "3 mistakes", nor part of "3-4", "3,5", "3%" or "1 (worst) to 5 (best)".
+_NUMBER = (
+    r"(?>(-?\d+(?:\.\d+)?)(?:[\s*(]*(?:/|out of)\s*(\d+))?)"
+    r"(?! ?(?!and|score|response)[a-z]{2}|[-–,]\d| ?%| \(\w+\) to \d)"
+)
 # "=" needs a name of two words, as in "Score A = 2": "a = 2" and "score_a = 2" are code.
 _SCORE_A, _SCORE_B = (
     re.compile(
@@ -134,7 +140,10 @@ _SCORE_A, _SCORE_B = (
     )
     for letter, digit in ("A1", "B2")
 )
-_SCORE = re.compile(rf"\b(?:score|rating){_MARKS}(?:[:：]|is\b){_MARKS}{_NUMBER}", re.IGNORECASE)
+_SCORE = re.compile(
+    rf"\b(?:score|rating){_MARKS}(?:[:：]|is\b){_MARKS}(?:\[\[)?{_NUMBER}", re.IGNORECASE
+)
+_BARE_SCORE = re.compile(rf"{_MARKS}{_NUMBER}{_MARKS}\.?")
 _ABOUT_SCORES = re.compile(r"\b(?:scor|rat(?:e|ing)|grad|evaluat|gets|receives)|\d\s*(?:/|out of)")
 
 
@@ -144,9 +153,14 @@ def _number(found: re.Match[str], scale: int) -> str:
 
 
 def _score_in_prose(prose: str, scale: int) -> Iterator[_Answer]:
+    if found := _BARE_SCORE.fullmatch(prose):
+        yield _Answer(found.start(1), found.end(1), (_number(found, scale),))
     for found in _SCORE.finditer(prose):
         plain = _OPENS_AN_ANSWER.fullmatch(_lead_in(prose, found.start()))
         yield _Answer(found.start(), found.end(), (_number(found, scale),), plain=bool(plain))
+    # "On reflection, 2/5" may take back a score.
+    for found in re.finditer(rf"(?<![\d./])(\d+) ?(?:/|out of) ?{scale}\b(?! [a-z]|/)", prose):
+        yield _Answer(found.start(), found.end(), (found[1],), plain=False)
 
 
 def _scores_in_prose(prose: str, scale: int) -> Iterator[_Answer]:

@@ -1,0 +1,251 @@
+"""`grade`, `report --min-score` and `--rubric`, from files to an exit status."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from langgraph_jury import create_grader, judge_pairs, summarize
+from langgraph_jury.cli.rubric_file import SHIPPED, read_rubric
+from langgraph_jury.judges.criterion import Criterion
+
+RUBRIC = """
+[[criteria]]
+name = "Facts"
+description = "it is true"
+weight = 3
+
+[[criteria]]
+name = "Short"
+function = "checks.py:is_short"
+required = true
+"""
+CHECKS = "def is_short(row):\n    return len(row['response']) < 20\n"
+FACTS = ("--criteria", "Facts", "--out", "run")
+
+
+@pytest.fixture(autouse=True)
+def prefers_quokkas(server):
+    def script(call):
+        if '"score".' not in call.prompt:
+            return None
+        if "duck" in call.prompt:
+            return "Lovely weather."
+        return json.dumps({"reason": "So.", "score": 5 if "quokka" in call.prompt else 1})
+
+    server.script = script
+
+
+def answers(*responses, name="answers.jsonl", **fields):
+    rows = [
+        {"id": f"r{n}", "question": f"Animal {n}?", "response": response} | fields
+        for n, response in enumerate(responses)
+    ]
+    Path(name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return name
+
+
+def rubric(text=RUBRIC, checks=CHECKS):
+    Path("rubrics").mkdir(exist_ok=True)
+    Path("rubrics/checks.py").write_text(checks)
+    Path("rubrics/own.toml").write_bytes(text.encode() if isinstance(text, str) else text)
+    return "rubrics/own.toml"
+
+
+def rows_of(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def report(command, *flags):
+    ran = command("report", "run", "--json", *flags, model=())
+    return ran.status, json.loads(ran.out)
+
+
+def test_grades_are_printed_kept_and_reported_with_their_cost(command):
+    file = answers("quokka", "quokka", "quokka", "wombat")
+    ran = command("grade", file, *FACTS, "--json", "--price", "1000,0")
+    rows = rows_of(ran.out)
+    assert (ran.status, [row["score"] for row in rows]) == (0, [1, 1, 1, 0])
+    assert sorted(rows_of(Path("run/grades.jsonl").read_text()), key=lambda r: r["id"]) == rows
+    _, summary = report(command)
+    assert (summary["mean_score"], summary["pass_rate"]) == (0.75, 0.75)
+    assert summary["interval"][0] < 0.75 < summary["interval"][1]
+    assert summary["usage"]["cost"] == pytest.approx(0.4)
+    assert summary["worst"][0]["id"] == "r3"
+    assert "0.75" in command("report", "run", "--markdown", "summary.md", model=()).out
+    assert "0.75" in Path("summary.md").read_text()
+    assert "wombat" in Path("run/report.html").read_text()
+
+
+def test_a_failed_grade_has_no_score_and_only_it_is_tried_again(command, server):
+    file = answers("quokka", "duck")
+    ran = command("grade", file, *FACTS)
+    assert ran.status == 3 and "Lovely weather." in ran.out
+    _, summary = report(command)
+    assert (summary["mean_score"], summary["pass_rate"], summary["failed"]) == (1, 1, 1)
+    server.script, server.count = lambda call: None, 0
+    assert (command("grade", file, "--out", "run").status, server.count) == (0, 1)
+
+
+def test_a_run_resumes_with_its_own_rubric_and_refuses_another(command, server):
+    file = answers("quokka", "wombat", "quokka")
+    command("grade", file, "--rubric", "instructions", "--out", "run", "--limit", "1")
+    assert "the first 1 of 3 responses" in report(command)[1]["subset"]
+    rows = rows_of(command("grade", file, "--out", "run", "--json").out)
+    assert [[r["weight"] for r in row["reviews"]] for row in rows] == [[2, 1]] * 3
+    for other in (["--rubric", "tool-use"], ["--set", "threshold=0.9"]):
+        assert command("grade", file, "--out", "run", *other).status == 2
+    assert server.count == 6
+
+
+def test_the_estimate_has_the_calls_of_the_run(command, server):
+    flags = ["grade", answers("quokka", "wombat"), "--rubric", rubric(), "--json"]
+    estimate = json.loads(command(*flags, "--dry-run").out)
+    assert (estimate["to_grade"], server.count) == (2, 0)
+    command(*flags)
+    assert estimate["calls"] == server.count == 2
+
+
+def test_a_limit_on_cost_stops_a_run_which_then_passes_no_gate(command, server):
+    flags = ["grade", answers(*["quokka"] * 30), *FACTS, "--price", "1000,0", "--concurrency", "1"]
+    assert command(*flags, "--max-cost", "2.5").status and 20 < server.count < 30
+    status, summary = report(command, "--min-score", "0.1")
+    assert status == 1 and "unfinished" in summary["gate"]["reason"]
+    assert (command(*flags).status, server.count) == (0, 30)
+
+
+def test_a_cluster_gives_the_same_grades(command, server):
+    distributed = pytest.importorskip("distributed")
+    flags = ["grade", answers("quokka", "wombat", "duck"), "--rubric", "instructions", "--json"]
+    with distributed.LocalCluster(
+        n_workers=1,
+        processes=False,
+        protocol="tcp://",
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    ) as cluster:
+        there = command(*flags, "--out", "run", "--scheduler", cluster.scheduler_address)
+    assert [row["score"] for row in rows_of(there.out)] == [1, 0, None]
+    assert there.out == command(*flags).out
+
+
+@pytest.mark.parametrize(
+    ("responses", "flags", "status", "reason"),
+    [
+        (["quokka"] * 20, [], 0, "above 0.7"),
+        (["quokka"] * 16 + ["wombat"] * 4, [], 1, "More questions would narrow it"),
+        (["quokka"] * 19, [], 1, "19 of the 20 questions needed. Grade more"),
+        (["quokka"] * 20 + ["duck"], [], 1, "1 of 21 responses failed"),
+        (["quokka"] * 20 + ["duck"], ["--max-failed", "0.1"], 0, "above 0.7"),
+    ],
+)
+def test_min_score_passes_only_on_evidence(command, responses, flags, status, reason):
+    command("grade", answers(*responses), *FACTS)
+    ended, summary = report(command, "--min-score", "0.7", *flags)
+    assert ended == status and reason in summary["gate"]["reason"]
+
+
+def test_questions_without_a_response_count_toward_max_failed(command):
+    command("grade", answers(*["quokka"] * 20, None), *FACTS)
+    status, summary = report(command, "--min-score", "0.7")
+    assert status == 1 and "1 of 21 questions went unanswered" in summary["gate"]["reason"]
+
+
+def test_runs_of_pairs_and_of_grades_do_not_mix(command):
+    file, pairs = answers("quokka"), Path("pairs.csv")
+    pairs.write_text("question,response_a,response_b\nWhich?,wombat,quokka\n")
+    command("grade", file, *FACTS)
+    command("judge", str(pairs), "--out", "judged")
+    for ran, remedy in [
+        (command("judge", str(pairs), "--out", "run"), "`grade`"),
+        (command("grade", file, "--out", "judged"), "`judge`"),
+        (command("grade", str(pairs)), "--map"),
+        (command("report", "run", "--gate", "better", model=()), "--min-score"),
+        (command("report", "judged", "--min-score", "0.5", model=()), "--gate"),
+        (command("report", "run", "--min-score", "70", model=()), "from 0 to 1"),
+        (command("review", "run", "--out", "sheet.csv", model=()), "grade"),
+        (command("export", "run", "--out", "data.jsonl", model=()), "grade"),
+    ]:
+        assert ran.status == 2 and remedy in ran.err, ran.err
+
+
+def test_python_grades_into_a_folder_that_the_command_reports(command, server):
+    given = rows_of(Path(answers("quokka", "wombat")).read_text())
+    rows = judge_pairs(create_grader(server.model(), criteria=["Facts"]), given, out="run")
+    summary = report(command)[1]
+    assert summarize(rows)["interval"] == summary["interval"] and summary["mean_score"] == 0.5
+
+
+def test_a_rubric_weighs_a_model_and_a_required_function(command):
+    file = answers("quokka", "wombat", "quokka" * 9)
+    flags = ["grade", file, "--out", "run", "--json", "--rubric"]
+    rows = rows_of(command(*flags, rubric()).out)
+    assert [(r["score"], r["passed"]) for r in rows] == [(1, True), (0.25, False), (0.75, False)]
+    assert rows_of(command(*flags, rubric()).out) == rows
+    edited = command(*flags, rubric(checks=CHECKS.replace("20", "100")))
+    assert edited.status == 2 and "criteria was" in edited.err
+
+
+@pytest.mark.parametrize("mode", ["paper", "written", "fast"])
+def test_a_rubric_judges_pairs(command, mode):
+    pair = ["judge", "-q", "Which?", "-a", "Short.", "-b", "Longer, which the model likes."]
+    flags = [*pair, "--mode", mode, "--json", "--rubric"]
+    assert json.loads(command(*flags, "instructions").out)["winner"] == "b"
+    verdict = json.loads(command(*flags, rubric()).out)
+    assert verdict["winner"] == "a" and "not met by B: Short" in verdict["explanation"]
+
+
+@pytest.mark.parametrize("method", ["widedeep", "direct", "plan-and-solve"])
+def test_a_method_without_criteria_refuses_a_rubric(command, method):
+    ran = command(
+        "judge", "-q", "?", "-a", "a", "-b", "b", "--method", method, "--rubric", rubric()
+    )
+    assert ran.status == 2 and "--method bsm" in ran.err
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_a_shipped_rubric_grades_and_refuses_rows_without_what_it_needs(command, server, name):
+    needs = {"correct": "reference", "faithful": "context"}.get(name)
+    if needs:
+        refused = command("grade", answers("quokka"), "--rubric", name)
+        assert (refused.status, server.count) == (2, 0) and f"--map {needs}=" in refused.err
+    file = answers("quokka", **{needs or "context": "A marsupial."})
+    assert json.loads(command("grade", file, "--rubric", name, "--json").out)["score"] == 1
+    assert all("A marsupial." in call.prompt for call in server.calls)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "[[criteria]]"),
+        ("[[criteria]\n", "line 1"),
+        (RUBRIC.encode("utf-16"), "UTF-8"),
+        ('[criteria]\nname = "Facts"', "[[criteria]]"),
+        ('criteria = ["Facts"]', "criterion 1"),
+        (f"threshold = 0.9\n{RUBRIC}", "'threshold'"),
+        (f'needs = "answer"\n{RUBRIC}', "'answer'"),
+        (RUBRIC.replace("weight", "wieght"), "'wieght'"),
+        (RUBRIC.replace("3", "0"), "above 0"),
+        (RUBRIC.replace("3", '"3"'), "Give a number"),
+        (RUBRIC.replace("= true", '= "no"'), "criterion 2: `required`"),
+        (RUBRIC.replace('name = "Facts"', ""), "a name"),
+        (RUBRIC.replace("Short", "facts"), "Two criteria"),
+        (RUBRIC.replace("checks.py:", ""), "FILE.py:NAME"),
+        (RUBRIC.replace("checks", "absent"), "absent.py"),
+        (RUBRIC.replace("is_short", "is_long"), "no function 'is_long'"),
+    ],
+)
+def test_a_bad_rubric_is_refused_before_any_call(command, server, text, cause):
+    ran = command("grade", answers("quokka"), "--rubric", rubric(text))
+    assert (ran.status, server.count) == (2, 0) and cause in ran.err
+
+
+def test_a_missing_file_is_not_taken_for_the_shipped_rubric_of_its_name(command):
+    ran = command("grade", answers("quokka"), "--rubric", "instructions.toml")
+    assert ran.status == 2 and "correct, faithful, instructions, tool-use" in ran.err
+
+
+def test_a_rubric_saved_on_windows_reads_the_same(command):
+    text = "\ufeff[[criteria]]\r\nname = 'Café'\r\ndescription = '''a\r\nb'''\r\nweight = 2\r\n"
+    assert read_rubric(rubric(text)).criteria == [Criterion("Café", "a\nb", weight=2)]

@@ -1,0 +1,70 @@
+"""The summary of graded responses, and the gate on their mean."""
+
+import pytest
+
+from langgraph_jury import InputError, summarize
+from langgraph_jury.records.grades import GradeReview
+from langgraph_jury.scoring.grade import grade_of
+
+
+def row(number, *scores, required=False, **fields):
+    """One review for each score, of which None is a failure. `required` is about the last."""
+    reviews = [
+        GradeReview(criterion=f"C{n}", score=score, error="Broken." if score is None else None)
+        for n, score in enumerate(scores)
+    ]
+    reviews[-1].required = required
+    texts = {"id": str(number), "question": f"Question {number}?", "response": "An answer."}
+    return texts | fields | grade_of(reviews, 0.5).model_dump()
+
+
+def gate(rows, min_score=0.5, **options):
+    return summarize(rows, min_score=min_score, **options)["gate"]
+
+
+def test_a_failure_is_in_no_figure_of_the_run_or_of_a_criterion():
+    summary = summarize([row(1, 1, 0.5), row(2, 0.25, None), row(3, None, None)])
+    assert [summary[key] for key in ("mean_score", "pass_rate", "failed", "partial")] == [
+        0.5,
+        0.5,
+        1,
+        1,
+    ]
+    assert [each["mean_score"] for each in summary["by_criterion"]] == [0.625, 0.5]
+
+
+def test_when_every_grade_failed_there_is_no_mean_and_no_pass():
+    rows = [row(n, None) for n in range(30)]
+    summary = summarize(rows, min_score=0, max_failed=1)
+    assert (summary["mean_score"], summary["pass_rate"]) == (None, None)
+    assert not summary["gate"]["passed"]
+
+
+def test_the_gate_needs_the_start_of_the_interval_above_the_score():
+    rows = [row(n, n % 5 / 4) for n in range(50)]
+    low = summarize(rows)["interval"][0]
+    assert 0.35 < low < 0.45
+    assert (gate(rows, low - 0.001)["passed"], gate(rows, low)["passed"]) == (True, False)
+
+
+def test_repeats_of_one_question_count_once():
+    rows = [row(n, 1, question="Why?" + " " * n) for n in range(40)]
+    assert "only 1 of the 20 questions" in gate(rows)["reason"]
+
+
+def test_a_lost_review_counts_toward_max_failed():
+    result = gate([row(n, 1, None) for n in range(30)])
+    assert not result["passed"] and "30 of 30 responses lost a review" in result["reason"]
+
+
+def test_a_pass_names_what_the_mean_hides():
+    rows = [row(n, 1, 1, 1, n % 2, required=True, model="xy"[n % 2]) for n in range(30)]
+    result = gate(rows)
+    assert result["passed"] and "15 of 30 responses missed a required" in result["reason"]
+    assert "several models" in result["reason"]
+
+
+@pytest.mark.parametrize("min_score", [-1, 70, "0.7", True, float("nan")])
+def test_a_min_score_outside_the_scores_is_refused(min_score):
+    with pytest.raises(InputError, match="from 0 to 1"):
+        gate([row(1, 1)], min_score)
