@@ -97,7 +97,7 @@ def test_one_pair_needs_no_folder(command, state_folder):
     [
         ([], "Give a file of pairs"),
         (["pairs.csv", "-q", "Why?"], "not both"),
-        (["-q", "q", "-a", "a", "-b", "b", "--dry-run"], "are for files"),
+        (["-q", "q", "-a", "a", "-b", "b", "--dry-run"], "--dry-run is for files"),
     ],
 )
 def test_files_and_one_pair_do_not_mix(command, server, flags, message):

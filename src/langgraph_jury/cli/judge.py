@@ -1,6 +1,5 @@
 """`langgraph-jury judge`."""
 
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -73,6 +72,25 @@ MaxCost = Annotated[
         rich_help_panel=_FILES,
     ),
 ]
+MaxPairs = Annotated[
+    int | None,
+    Option(
+        "--max-pairs",
+        metavar="N",
+        min=1,
+        help="Judge at most N pairs, picked where the order of the systems is in doubt.",
+        rich_help_panel=_FILES,
+    ),
+]
+Controls = Annotated[
+    bool | None,
+    Option(
+        "--controls/--no-controls",
+        help="Test the judge on up to 30 more pairs, whose answer is known.",
+        show_default=False,
+        rich_help_panel=_FILES,
+    ),
+]
 ColumnMap = Annotated[
     list[str] | None,
     Option(
@@ -113,6 +131,8 @@ def judge(
     folder: RunFolder = None,
     limit: Limit = None,
     sample: Sample = None,
+    max_pairs: MaxPairs = None,
+    controls: Controls = None,
     column_map: ColumnMap = None,
     encoding: options.Encoding = "utf-8",
     dry_run: DryRun = False,
@@ -136,11 +156,16 @@ def judge(
         raise InputError("The grader reads one response, not a pair. Use `langgraph-jury grade`.")
     if not files:
         pair = _one_pair(question, response_a, response_b, reference)
-        if folder or limit or sample or column_map or dry_run or scheduler or max_cost is not None:
-            raise InputError(
-                "--out, --limit, --sample, --map, --dry-run, --max-cost and --scheduler are for "
-                "files. Leave them out, or put the pair in a file."
-            )
+        for_files: dict[str, object] = {
+            "--out": folder,
+            "--limit": limit,
+            "--sample": sample,
+            "--map": column_map,
+        }
+        for_files |= {"--max-pairs": max_pairs, "--controls": controls, "--dry-run": dry_run}
+        for_files |= {"--max-cost": max_cost is not None, "--scheduler": scheduler}
+        if flag := next((name for name, value in for_files.items() if value), None):
+            raise InputError(f"{flag} is for files. Leave it out, or put the pair in a file.")
         if flags.rubric:
             flags.rubric.check([pair])
         model.note_default()
@@ -152,12 +177,12 @@ def judge(
 
     columns = options.assignments("--map", column_map)
     # Reading first lowers the peak: the judge's libraries reuse the memory that reading frees.
-    with closing(judge_files.read_input(files, columns, encoding)) as pairs:
+    with judge_files.read_input(files, columns, encoding, on_budget=bool(max_pairs)) as pairs:
         from langgraph_jury.cli.run_setup import folder_and_judge
 
         other_flags = [columns, encoding, model.server, panel and str(panel.resolve())]
         folder, graph = folder_and_judge(flags, folder, files, pairs, other_flags)
-        run = judge_files.RunFlags(limit, sample, max_cost, scheduler, as_json)
+        run = judge_files.RunFlags(limit, sample, max_cost, scheduler, as_json, controls, max_pairs)
         if dry_run:
             judge_files.print_estimate(folder, graph, pairs, run)
         else:

@@ -3,19 +3,21 @@
 import asyncio
 import shlex
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from langgraph_jury.cli.console import Exit, err, note, out, print_json
 from langgraph_jury.cli.progress import RunProgress
 from langgraph_jury.cli.stopping import stoppable
 from langgraph_jury.files import responses
-from langgraph_jury.files.pairs import load_pairs
+from langgraph_jury.files.pairs import load_pairs, open_pairs
 from langgraph_jury.records import Pair, Row
 from langgraph_jury.records.grades import Response
 from langgraph_jury.records.kinds import GRADES
+from langgraph_jury.stats.controls import control_results
 from langgraph_jury.store.header import REPORT_FILE
 from langgraph_jury.store.spool import Pairs, Spool
 
@@ -33,6 +35,14 @@ class RunFlags:
     max_cost: float | None = None
     scheduler: str | None = None
     as_json: bool = False
+    controls: bool | None = None
+    max_pairs: int | None = None
+
+    @property
+    def for_run(self) -> dict[str, Any]:
+        """Those given of the keywords of `Resumed.run`."""
+        names = ("limit", "sample", "controls", "max_pairs")
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
 
 
 def read_with_notes(
@@ -46,7 +56,8 @@ def read_with_notes(
 def read_responses(files: list[str], columns: dict[str, str], encoding: str) -> Spool:
     loaded = responses.read_responses(files, columns=columns, encoding=encoding)
     note_reading(loaded.notes, loaded.warnings)
-    return Spool(loaded.responses, Response)
+    rows: Iterable[Any] = loaded.responses
+    return Spool(rows, Response)
 
 
 def note_reading(notes: list[str], warnings: list[str]) -> None:
@@ -54,27 +65,44 @@ def note_reading(notes: list[str], warnings: list[str]) -> None:
         note(message)
 
 
-def read_input(files: list[str], columns: dict[str, str], encoding: str) -> Spool:
-    return Spool(read_with_notes(files, columns, encoding))
+@contextmanager
+def read_input(
+    files: list[str], columns: dict[str, str], encoding: str, *, on_budget: bool = False
+) -> Iterator[Pairs]:
+    """The pairs, kept on disk. On a budget, those of systems' answers are made when needed."""
+    source = open_pairs(files, columns=columns, encoding=encoding)
+    note_reading(source.notes, source.warnings)
+    if on_budget and source.answers:
+        from langgraph_jury.store.tournament import Tournament
+
+        yield Tournament(source.answers, source.coverage)
+    else:
+        with closing(Spool(source)) as pairs:
+            del source
+            yield pairs
 
 
 def print_estimate(folder: Path, judge: "Judge", pairs: Pairs, flags: RunFlags) -> None:
-    from langgraph_jury.runs.estimate import CHARACTERS_PER_TOKEN, estimate
+    from langgraph_jury.runs.batch import estimate_rest
+    from langgraph_jury.runs.estimate import CHARACTERS_PER_TOKEN
     from langgraph_jury.runs.resuming import resume
 
     resumed = resume(folder, judge)
-    run = resumed.run(pairs, flags.limit, flags.sample)
-    cost = estimate(resumed.judge, pairs, run.pending)
-    dollars = "unknown; give --price IN,OUT" if cost.cost is None else f"about ${cost.cost:,.4g}"
+    run = resumed.run(pairs, **flags.for_run)
+    cost = estimate_rest(run, resumed.judge)
     if flags.as_json:
-        sizes = {run.kind.items: run.size, f"to_{run.kind.command}": len(run.pending)}
-        print_json(sizes | vars(cost))
+        sizes = {run.kind.items: run.size, f"to_{run.kind.command}": run.to_judge}
+        print_json(sizes | ({"controls": len(run.pending_controls)} if run.controls else {}) | cost)
     else:
+        unknown = cost["cost"] is None
+        dollars = "unknown; give --price IN,OUT" if unknown else f"about ${cost['cost']:,.4g}"
         out.print(
-            f"{_to_do(run)}: {len(run.pending):,} of {run.size:,}\n"
-            f"Model calls: about {cost.calls:,}\n"
-            f"Input tokens: about {cost.input_tokens:,}\n"
-            f"Output tokens: up to {cost.output_tokens:,}, and any that the model spends thinking\n"
+            f"{_to_do(run)}: {run.to_judge:,} of {_size(run)}\n"
+            + (f"Control pairs to judge: {len(run.pending_controls)}\n" if run.controls else "")
+            + f"Model calls: about {cost['calls']:,}\n"
+            f"Input tokens: about {cost['input_tokens']:,}\n"
+            f"Output tokens: up to {cost['output_tokens']:,}, and any that the model spends "
+            "thinking\n"
             f"Cost of those tokens: {dollars}"
         )
     note(
@@ -85,21 +113,38 @@ def print_estimate(folder: Path, judge: "Judge", pairs: Pairs, flags: RunFlags) 
 
 def judge_into(folder: Path, judge: "Judge", pairs: Pairs, flags: RunFlags) -> Exit:
     from langgraph_jury.judges.method import require_source
-    from langgraph_jury.runs.batch import complete, require_prices
+    from langgraph_jury.runs.batch import require_prices
     from langgraph_jury.runs.resuming import open_run
 
     if flags.max_cost is not None:
         require_prices(judge)
-    opened = open_run(folder, judge, pairs, flags.limit, flags.sample)
+    opened = open_run(folder, judge, pairs, **flags.for_run)
     with stoppable(require_source(judge), folder), opened as (run, resumed):
         note_start(run, resumed.supplied)
-        with RunProgress(
-            run.size, run.size - len(run.pending), run.kind.items, run.kind.done.capitalize()
-        ) as progress:
-            printer = _Printer(run, progress, flags.as_json)
-            printer.catch_up()
-            asyncio.run(complete(run, resumed.judge, printer.done, flags.scheduler, flags.max_cost))
+        complete_with_progress(run, resumed.judge, flags, print_rows=True)
         return _print_outcome(run, flags.as_json)
+
+
+def complete_with_progress(
+    run: "Run", judge: "Judge", flags: RunFlags, *, print_rows: bool = False
+) -> None:
+    """Judge what the run lacks. Rows are printed with `--json`, or if there are few."""
+    from langgraph_jury.runs.batch import complete
+
+    shown = print_rows and (flags.as_json or run.size <= MOST_SHOWN_IN_FULL)
+    total, kept = run.size + len(run.pending_controls), run.size - run.to_judge
+    with RunProgress(total, kept, run.kind.items, run.kind.done.capitalize()) as progress:
+        printer = _Printer(run, progress, flags.as_json)
+        if shown and not run.matches:
+            printer.start(set(run.pending))
+        work = complete(run, judge, printer.done, flags.scheduler, flags.max_cost, progress.add)
+        asyncio.run(work)
+        if shown and run.matches:  # Only now is it known which pairs the budget went on.
+            printer.start(set())
+    if len(run.selected) < run.size:
+        note(f"Stopped after {len(run.selected):,} pairs: no more are needed for the order.")
+    if failed := len(run.pending_controls):
+        note(f"Warning: failed or partial controls: {failed}. The same command tries them again.")
 
 
 class _Printer:
@@ -107,15 +152,19 @@ class _Printer:
 
     def __init__(self, run: "Run", progress: RunProgress, as_json: bool) -> None:
         self._run, self._progress, self._as_json = run, progress, as_json
-        self._awaited = set(run.pending)
-        self._unprinted = deque(run.selected if as_json or run.size <= MOST_SHOWN_IN_FULL else ())
+        self._awaited: set[int] = set()
+        self._unprinted: deque[int] = deque()
+
+    def start(self, awaited: set[int]) -> None:
+        self._awaited, self._unprinted = awaited, deque(self._run.selected)
+        self._catch_up()
 
     def done(self, index: int, row: Row) -> None:
         self._progress.add(row)
-        self._awaited.remove(index)
-        self.catch_up()
+        self._awaited.discard(index)
+        self._catch_up()
 
-    def catch_up(self) -> None:
+    def _catch_up(self) -> None:
         from langgraph_jury.report.grades import show_grade
         from langgraph_jury.report.verdict import show_verdict
 
@@ -135,14 +184,20 @@ def _to_do(run: "Run") -> str:
     return f"{run.kind.items.capitalize()} to {run.kind.command}"
 
 
+def _size(run: "Run") -> str:
+    return f"{run.size:,}" + (f" (at most, of {len(run.pairs):,} possible)" if run.matches else "")
+
+
 def note_start(run: "Run", supplied: str) -> None:
     """Say what the folder already holds."""
     items, results = run.kind.items, run.kind.results
-    if kept := run.size - len(run.pending):
+    if kept := run.size - run.to_judge:
         done = f"{kept:,} of {run.size:,} {items} are already {run.kind.done}"
         note(f"Resuming: {done} in {run.folder}")
     else:
-        note(f"{_to_do(run)}: {run.size:,}. Run folder: {run.folder}")
+        note(f"{_to_do(run)}: {_size(run)}. Run folder: {run.folder}")
+    if run.pending_controls:
+        note(f"Control pairs to judge first: {len(run.pending_controls)}.")
     if supplied:
         note(f"From the run folder: {supplied}.")
     if run.ledger.outdated:
@@ -172,7 +227,8 @@ def _print_outcome(run: "Run", as_json: bool) -> Exit:
     if run.kind is GRADES:
         summary = short_grade_summary(grade_summary(counted(), coverage))
     else:
-        summary = short_summary(counted(), coverage=coverage)
+        controls = control_results(list(run.controls.rows())) if run.controls else None
+        summary = short_summary(counted(), coverage=coverage, extra={"controls": controls})
     (err if as_json else out).print(summary)
     results = run.kind.results
     for status in ("partial", "failed"):

@@ -18,6 +18,8 @@ class Coverage(BaseModel):
     unanswered_by: dict[str, int] = Field({}, description="The same, for each system.")
     limit: int | None = Field(None, ge=1, description="Only the first so many pairs were taken.")
     sample: int | None = Field(None, ge=1, description="So many questions were drawn at random.")
+    max_pairs: int | None = Field(None, ge=1, description="The budget of pairs, if there was one.")
+    ordered: bool = Field(True, description="False if only their names made a system A or B.")
 
 
 class CoveredList(list[T]):

@@ -8,7 +8,10 @@ from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractAsyncContextManager, suppress
 from contextvars import copy_context
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from random import Random
 from typing import Any, TypeVar
 
 from langgraph_jury.errors import InputError
@@ -22,7 +25,9 @@ from langgraph_jury.records import Pair, Row, Usage, validated
 from langgraph_jury.records.coverage import CoveredList, coverage_of
 from langgraph_jury.runs.pool import Pool, kind_of, local_pool
 from langgraph_jury.runs.resuming import open_run
-from langgraph_jury.store.folder import Run, StoppedError
+from langgraph_jury.runs.rounds import rounds
+from langgraph_jury.store.folder import Run, StoppedError, using
+from langgraph_jury.store.ledger import Ledger
 
 T = TypeVar("T")
 
@@ -90,6 +95,7 @@ async def complete(
     done: Callable[[int, Row], None],
     scheduler: str | None = None,
     max_cost: float | None = None,
+    control_done: Callable[[Row], None] = lambda row: None,
 ) -> None:
     """Judge what an open run still lacks. `done` is called with each row once it is on disk.
 
@@ -97,28 +103,54 @@ async def complete(
     """
     limit = SpendingLimit(math.inf if max_cost is None else max_cost)
 
-    def record(index: int, row: Row) -> None:
-        run.record(index, row)
-        done(index, row)
+    def waiting(ledger: Ledger, indices: list[int]) -> Iterator[tuple[int, Pair]]:
+        for index in indices:
+            if scheduler:
+                limit.check()
+            yield index, ledger.pairs[index]
+
+    def record(ledger: Ledger, index: int, row: Row) -> None:
+        with using(run.folder):
+            ledger.append(index, row)
+        if ledger is run.ledger:
+            done(index, row)
+        else:
+            control_done(row)
         if scheduler:  # Workers do not see the limit, so whole pairs are charged.
             limit.charge(Usage(**row["usage"]))
 
-    def pending() -> Iterator[tuple[int, Pair]]:
-        for index in run.pending:
-            if scheduler:
-                limit.check()
-            yield index, run.pairs[index]
-
-    if run.pending:
+    batches = (batch for batch in _batches(run) if batch[1])
+    if first := next(batches, None):
         limit.charge(run.spent())
         try:
             with spending_within(limit):
                 async with _pool(judge, run.cache, scheduler) as pool:
-                    await pool.judge_all(pending(), record)
+                    for ledger, indices in chain([first], batches):
+                        await pool.judge_all(waiting(ledger, indices), partial(record, ledger))
         finally:
             with suppress(StoppedError):  # On a full disk, the first error is the one to show.
                 run.keep_spent(limit.usage)
     run.finish()
+
+
+def _batches(run: Run) -> Iterator[tuple[Ledger, list[int]]]:
+    if run.controls:
+        yield run.controls, run.pending_controls
+    for indices in rounds(run, run.matches) if run.matches else [run.pending]:
+        yield run.ledger, indices
+
+
+def estimate_rest(run: Run, judge: Judge) -> dict[str, Any]:
+    """The fields of an `Estimate` for all that `complete` would judge."""
+    from langgraph_jury.runs.estimate import estimate
+
+    # Pairs that a budget has yet to pick are taken to be like random ones.
+    unpicked = Random(0).sample(range(len(run.pairs)), run.size - len(run.selected))
+    parts = [vars(estimate(judge, run.pairs, run.pending + unpicked))]
+    if run.controls:
+        parts.append(vars(estimate(judge, run.controls.pairs, run.pending_controls)))
+    figures = {name: [part[name] for part in parts] for name in parts[0]}
+    return {name: None if None in values else sum(values) for name, values in figures.items()}
 
 
 def require_prices(judge: Judge) -> None:

@@ -9,7 +9,9 @@ from langgraph_jury.records.coverage import Coverage
 from langgraph_jury.stats.resampling import Numbers
 
 
-def completeness(failed: Sequence[bool], questions: Numbers, coverage: Coverage) -> dict[str, Any]:
+def completeness(
+    failed: Sequence[bool], questions: Numbers, coverage: Coverage, items: str = "pairs"
+) -> dict[str, Any]:
     """The summary's fields on this. `failed` marks the rows that were not judged in full."""
     asked = len(np.unique(questions))
     total = max(coverage.questions or asked + coverage.unanswered, coverage.unanswered)
@@ -19,7 +21,8 @@ def completeness(failed: Sequence[bool], questions: Numbers, coverage: Coverage)
         "unanswered": coverage.unanswered,
         "unanswered_by": {name: count for name, count in coverage.unanswered_by.items() if count},
         "input_questions": total,
-        "subset": _subset(coverage, len(questions), asked),
+        "subset": _subset(coverage, len(questions), asked, items),
+        "possible_pairs": coverage.pairs if coverage.max_pairs else None,
         "failed_share": unanswered + (1 - unanswered) * _share(failed, questions),
     }
 
@@ -32,23 +35,26 @@ def _share(failed: Sequence[bool], questions: Numbers) -> float:
     return float(max(np.mean(failed), by_question.mean()))
 
 
-def _subset(coverage: Coverage, pairs: int, questions: int) -> str | None:
-    """The part of the input that a limit or a sample took, in words."""
-    if coverage.pairs is not None and pairs >= coverage.pairs:
-        return None
-    if not coverage.limit and not coverage.sample:
-        return f"{_of(pairs, coverage.pairs)} pairs" if coverage.pairs else None
-    sample = None
+def _subset(coverage: Coverage, rows: int, questions: int, items: str) -> str | None:
+    """The part of the input that a limit, a sample or a budget took, in words."""
+    is_whole = coverage.pairs is not None and rows >= coverage.pairs
+    picked = None
+    if coverage.max_pairs and not is_whole:
+        picked = f"{rows:,} of the {coverage.pairs:,} possible {items}"
+    if coverage.all_questions:
+        how = "a random sample of" if coverage.sample else "the first"
+        asked = f"{how} {_of(coverage.questions or questions, coverage.all_questions)} questions"
+        return f"{picked} on {asked}" if picked else asked
+    if picked or is_whole:
+        return picked
+    # A folder keeps verdicts from earlier commands, so it can hold more than was asked for.
     if coverage.sample:
-        # A folder keeps verdicts from earlier commands, so it can hold more than was asked for.
         drawn = "a random sample of " if questions <= coverage.sample else ""
-        sample = f"{drawn}{_of(max(coverage.sample, questions), coverage.questions)} questions"
-    if not coverage.limit or (sample and pairs < coverage.limit):
-        return sample
-    first = "the first " if pairs <= coverage.limit else ""
-    if sample:
-        return f"{first}{pairs:,} pairs of {sample}"
-    return f"{first}{_of(max(coverage.limit, pairs), coverage.pairs)} pairs"
+        return f"{drawn}{_of(max(coverage.sample, questions), coverage.questions)} questions"
+    if coverage.limit:
+        first = "the first " if rows <= coverage.limit else ""
+        return f"{first}{_of(max(coverage.limit, rows), coverage.pairs)} {items}"
+    return f"{_of(rows, coverage.pairs)} {items}" if coverage.pairs else None
 
 
 def _of(part: int, whole: int | None) -> str:

@@ -2,8 +2,9 @@
 
 import errno
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -16,16 +17,20 @@ from langgraph_jury.models.cache import FileCache
 from langgraph_jury.records import Row, Usage
 from langgraph_jury.records.kinds import KINDS, PAIRS, Kind
 from langgraph_jury.store.atomic import write_whole
+from langgraph_jury.store.controls import control_pairs
 from langgraph_jury.store.header import (
     CACHE_FILE,
+    CONTROLS,
     FORMAT_VERSION,
+    ROUND_FILE,
     RUN_FILE,
     RunHeader,
     read_header,
 )
-from langgraph_jury.store.ledger import Ledger
+from langgraph_jury.store.ledger import Ledger, holds_results
 from langgraph_jury.store.selection import Selection
 from langgraph_jury.store.spool import Pairs
+from langgraph_jury.store.tournament import affordable_matches
 
 LOCK_FILE = ".lock"
 
@@ -39,7 +44,8 @@ class StoppedError(SetupError):
 class Run:
     """The selected pairs, and the verdicts that a folder has on them. Making one writes nothing.
 
-    Verdicts on pairs outside the selection stay in the folder. `header_fields` go into `run.json`.
+    Verdicts on pairs outside the selection stay in the folder. With `controls=None`, the run has
+    controls if it had them before. `header_fields` go into `run.json`.
     """
 
     def __init__(
@@ -49,59 +55,91 @@ class Run:
         pairs: Pairs,
         selection: Selection | None = None,
         kind: Kind = PAIRS,
+        *,
+        controls: bool | None = None,
+        max_pairs: int | None = None,
         **header_fields: Any,
     ) -> None:
         self.folder, self.pairs, self.kind = folder, pairs, kind
+        self.selection = selection = replace(selection or Selection(), max_pairs=max_pairs)
         self.cache = FileCache(folder / CACHE_FILE)
-        before = existing_header(folder)
+        before = existing_header(folder) or new_header()
+        judge = {"settings": spec.flat_settings(), "prompts": spec.prompts}
         with using(folder):
             self.ledger = Ledger(folder, pairs, kind)
-        if before and before.settings != spec.flat_settings() and not self.ledger.holds_results:
+            is_same_judge = before.model_dump(include=set(judge)) == judge
+            self._has_new_judge = not (is_same_judge or holds_results(folder, kind))
+        if self._has_new_judge:
             self.ledger.forget()  # Its rows are another judge's failures.
             before.usage = None
 
-        self.selection = selection = selection or Selection()
-        self.selected = selection.indices(pairs)
-        self.size = len(self.selected)
-        self.pending = [index for index in self.selected if not self.ledger.ok[index]]
+        self.selected = self.ledger.indices() if max_pairs else selection.indices(pairs)
+        self.pending = self.ledger.pending(self.selected)
+        self.matches = affordable_matches(pairs, self.selected, max_pairs) if max_pairs else None
         kept = {*self.selected, *self.ledger.indices()}
-        self.not_selected = len(kept) - self.size
+        self.not_selected = len(kept) - len(self.selected)
         """How many verdicts the folder keeps from an earlier, wider selection."""
-        self.header = (before or new_header()).model_copy(
+
+        wanted = before.controls if controls is None else controls
+        self.controls = self._control_ledger(kept) if wanted else None
+        self.header = before.model_copy(
             update={
                 "format_version": FORMAT_VERSION,
                 "kind": kind.name,
-                "settings": spec.flat_settings(),
-                "prompts": spec.prompts,
+                **judge,
                 "spec_version": spec.version,
                 "pairs": len(kept),
                 "coverage": selection.coverage(pairs, kept),
+                "controls": wanted,
                 **header_fields,
             }
         )
 
+    def _control_ledger(self, kept: Iterable[int]) -> Ledger:
+        if self.matches:  # No pair is picked yet, so take those of the two systems with the most.
+            a, b = divmod(int(self.matches.counts.argmax()), len(self.matches.systems))
+            kept = self.matches.between(a, b)[0].tolist()
+        pairs = control_pairs(self.pairs, kept, self.selection.seed)
+        with using(self.folder):
+            ledger = Ledger(self.folder, pairs, CONTROLS)
+        if self._has_new_judge:
+            ledger.forget()
+        return ledger
+
+    @property
+    def size(self) -> int:
+        """How many pairs the run is to have judged. On a budget, it may stop sooner."""
+        return max(len(self.selected), min(self.selection.max_pairs or 0, len(self.pairs)))
+
+    @property
+    def to_judge(self) -> int:
+        """How many of them lack a whole verdict."""
+        return len(self.pending) + self.size - len(self.selected)
+
+    @property
+    def pending_controls(self) -> list[int]:
+        return self.controls.pending(range(len(self.controls.pairs))) if self.controls else []
+
+    def select(self, indices: list[int]) -> None:
+        """Add a round of a run on a budget."""
+        self.selected = sorted(self.selected + indices)
+        self.pending += indices
+        self.header.pairs = len(self.selected)
+
     def row(self, index: int) -> Row:
         with using(self.folder):
-            row = self.ledger.row(index)
-        assert row is not None
-        return row
+            return self.ledger.row(index)
 
     def rows(self) -> Iterator[Row]:
         """The selected rows of a finished run, in the order of the input, one at a time."""
         return map(self.row, self.selected)
 
-    def record(self, index: int, row: Row) -> None:
-        """Keep a verdict. The usage of a row that was tried before is that of all its tries."""
-        with using(self.folder):
-            if earlier := self.ledger.row(index):
-                spent = Usage(**earlier["usage"]) + Usage(**row["usage"])
-                row = row | {"usage": spent.model_dump()}
-            self.ledger.append(index, row)
-
     def spent(self) -> Usage:
         """What the run has used so far. After `kill -9`, the rows know more than the header."""
-        rows = (Usage(**self.row(index)["usage"]) for index in self.ledger.indices())
-        return max(self.header.usage or Usage(), sum(rows, Usage()), key=lambda used: used.calls)
+        with using(self.folder):
+            rows = (row for ledger in self._ledgers() for row in ledger.rows())
+            counted = sum((Usage(**row["usage"]) for row in rows), Usage())
+        return max(self.header.usage or Usage(), counted, key=lambda used: used.calls)
 
     def keep_spent(self, usage: Usage) -> None:
         self.header.usage = usage
@@ -114,16 +152,27 @@ class Run:
         This also migrates an older format: each file is replaced in one step, and either version
         of the verdicts can be read with either version of the header.
         """
-        write_header(self.folder, self.header, finished=False)
         with using(self.folder):
-            self.ledger.rewrite()
+            if self._has_new_judge:
+                (self.folder / CONTROLS.file).unlink(missing_ok=True)
+            if self._has_new_judge or self.ledger.outdated:
+                (self.folder / ROUND_FILE).unlink(missing_ok=True)
+        write_header(self.folder, self.header, finished=False)
+        self._rewrite()
         with closing(self.cache):
             yield self
 
     def finish(self) -> None:
-        with using(self.folder):
-            self.ledger.rewrite()
+        self._rewrite()
         write_header(self.folder, self.header, finished=True)
+
+    def _ledgers(self) -> list[Ledger]:
+        return [self.ledger, self.controls] if self.controls else [self.ledger]
+
+    def _rewrite(self) -> None:
+        with using(self.folder):
+            for ledger in self._ledgers():
+                ledger.rewrite()
 
 
 def new_header() -> RunHeader:

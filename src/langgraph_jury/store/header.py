@@ -15,6 +15,7 @@ from langgraph_jury.errors import InputError, require_choice
 from langgraph_jury.records import Row, Usage, validated
 from langgraph_jury.records.coverage import Coverage
 from langgraph_jury.records.kinds import KINDS, PAIRS, Kind
+from langgraph_jury.stats.controls import Controls, control_results
 from langgraph_jury.store.spool import RowSpool
 
 FORMAT_VERSION = 2
@@ -24,6 +25,9 @@ CACHE_FILE = "cache.sqlite"
 SYSTEMS_FILE = "systems.json"
 DRAWS_FILE = "draws.jsonl"
 REPORT_FILE = "report.html"
+ROUND_FILE = "round.json"
+
+CONTROLS = replace(PAIRS, file="controls.jsonl")
 
 
 class RunHeader(BaseModel):
@@ -42,6 +46,7 @@ class RunHeader(BaseModel):
     finished: bool
     coverage: Coverage = Coverage()
     baseline: str | None = Field(None, description="The baseline system, if the user named it.")
+    controls: bool = Field(False, description="Whether the judge is tested on control pairs.")
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,13 @@ class StoredRun:
     def finished(self) -> bool:
         """Whether the run came to its end and all its rows are still there."""
         return self.header.finished and len(self.rows) >= self.header.pairs
+
+    @property
+    def controls(self) -> Controls | None:
+        """How the judge did on its control pairs, if it was given any."""
+        if not self.header.controls:
+            return None
+        return control_results({r["id"]: r for r in _read_rows(self.folder, CONTROLS)}.values())
 
 
 def read_run(folder: str | os.PathLike[str], kind: Kind | None = PAIRS) -> StoredRun:

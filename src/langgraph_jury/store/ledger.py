@@ -1,15 +1,16 @@
 """A run's file of verdicts. Each is appended as it comes, and the file is tidied at either end."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from langgraph_jury.records import Row, fingerprint
+from langgraph_jury.records import Row, Usage, fingerprint
 from langgraph_jury.records.kinds import Kind
 from langgraph_jury.store.atomic import write_whole
 from langgraph_jury.store.header import checked_row
 from langgraph_jury.store.spool import Pairs
+from langgraph_jury.store.tournament import Tournament, match_key
 
 
 class _Line(NamedTuple):
@@ -19,73 +20,93 @@ class _Line(NamedTuple):
 
 
 class Ledger:
-    """Knows where each pair's verdict is in the file. Making one writes nothing."""
+    """Knows where the verdict of each pair, by index, is in the file. Making one writes nothing."""
 
     def __init__(self, folder: Path, pairs: Pairs, kind: Kind) -> None:
-        self._path, self._pairs, self._kind = folder / kind.file, pairs, kind
-        self.forget()
-        self.holds_results = holds_results(folder, kind)
+        self._path, self.pairs, self._kind = folder / kind.file, pairs, kind
+        self._offsets: dict[int, int] = {}
+        self._to_retry: set[int] = set()
         self.damaged = 0
-        self.outdated = self._match(self._scan())
+        self.outdated = self._match(*self._scan())
         """How many verdicts are on pairs that have since been edited or removed."""
 
+    def __contains__(self, index: int) -> bool:
+        return index in self._offsets
+
+    def indices(self) -> list[int]:
+        """Those of the pairs that have a verdict, in order."""
+        return sorted(self._offsets)
+
+    def pending(self, indices: Iterable[int]) -> list[int]:
+        """Those of these pairs whose verdict is missing, failed or partial."""
+        return [index for index in indices if index not in self or index in self._to_retry]
+
     def forget(self) -> None:
-        self._offsets: list[int | None] = [None] * len(self._pairs)
-        self.ok = bytearray(len(self._pairs))
+        self._offsets.clear()
 
-    def indices(self) -> Iterator[int]:
-        """Those of the pairs that have a verdict."""
-        return (index for index, offset in enumerate(self._offsets) if offset is not None)
-
-    def row(self, index: int) -> Row | None:
+    def row(self, index: int) -> Row:
         """The pair's fields as they are now, beside its verdict."""
-        if (offset := self._offsets[index]) is None:
-            return None
         with self._path.open("rb") as file:
-            file.seek(offset)
+            file.seek(self._offsets[index])
             result = self._kind.result.model_validate(json.loads(file.readline()))
-        return self._pairs[index].model_dump() | result.model_dump()
+        return self.pairs[index].model_dump() | result.model_dump()
+
+    def rows(self) -> Iterator[Row]:
+        return map(self.row, self.indices())
 
     def append(self, index: int, row: Row) -> None:
+        """Keep a verdict. The usage of a row that was tried before is that of all its tries."""
+        if index in self:
+            spent = Usage(**self.row(index)["usage"]) + Usage(**row["usage"])
+            row = row | {"usage": spent.model_dump()}
         with self._path.open("ab") as file:
             offset = file.tell()
             file.write(_line(row))
-        self._offsets[index], self.ok[index] = offset, row["status"] == "ok"
+        self._note(index, offset, row["status"] == "ok")
 
     def rewrite(self) -> None:
         """Leave one whole line for each pair that has a verdict, in the order of the input."""
-        offsets: list[int | None] = []
+        offsets: dict[int, int] = {}
 
         def lines() -> Iterator[bytes]:
             end = 0
-            for index in range(len(self._pairs)):
-                row = self.row(index)
-                offsets.append(end if row else None)
-                if row:
-                    end += len(line := _line(row))
-                    yield line
+            for index in self.indices():
+                offsets[index] = end
+                end += len(line := _line(self.row(index)))
+                yield line
 
         write_whole(self._path, lines())
         self._offsets = offsets
 
-    def _scan(self) -> dict[str, _Line]:
-        latest, offset = {}, 0
+    def _note(self, index: int, offset: int, ok: bool) -> None:
+        self._offsets[index] = offset
+        (self._to_retry.discard if ok else self._to_retry.add)(index)
+
+    def _scan(self) -> tuple[dict[str, _Line], Iterable[int]]:
+        """The last line with each id, and the pairs that those lines could be about."""
+        latest, keys, offset = {}, set(), 0
         for line, row in _read(self._path, self._kind):
             if row:
                 texts = fingerprint(self._kind.item.model_construct(**row).texts())
                 latest[row["id"]] = _Line(offset, texts, row["status"] == "ok")
+                if isinstance(self.pairs, Tournament):
+                    keys.add(match_key(row))
             elif line.strip() and line.endswith(b"\n"):  # A stop may cut the last line short.
                 self.damaged += 1
             offset += len(line)
-        return latest
+        if isinstance(self.pairs, Tournament):
+            return latest, self.pairs.find(keys)
+        return latest, range(len(self.pairs) if latest else 0)
 
-    def _match(self, lines: dict[str, _Line]) -> int:
+    def _match(self, lines: dict[str, _Line], candidates: Iterable[int]) -> int:
         """By id and texts; then by texts alone, since an edited label or name can change an id."""
         unmatched = []
-        for index, pair in enumerate(self._pairs if lines else ()):
+        for index in candidates:
+            pair = self.pairs[index]
             texts = fingerprint(pair.texts())
             if pair.id in lines and lines[pair.id].texts == texts:
-                self._offsets[index], _, self.ok[index] = lines.pop(pair.id)
+                line = lines.pop(pair.id)
+                self._note(index, line.offset, line.ok)
             else:
                 unmatched.append((index, texts))
         spare: dict[str, list[_Line]] = {}
@@ -93,7 +114,8 @@ class Ledger:
             spare.setdefault(line.texts, []).append(line)
         for index, texts in unmatched:
             if spare.get(texts):
-                self._offsets[index], _, self.ok[index] = spare[texts].pop()
+                line = spare[texts].pop()
+                self._note(index, line.offset, line.ok)
         return sum(map(len, spare.values()))
 
 

@@ -1,4 +1,4 @@
-"""Which of the input's pairs a run judges: all, the first N, or those of N random questions."""
+"""Which of the input's pairs a run judges: all, the first N, N questions', or N on a budget."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -15,10 +15,14 @@ class Selection:
     limit: int | None = None
     sample: int | None = None
     seed: int = 0
+    max_pairs: int | None = None
+    """With a budget, no pair is selected in advance: `runs/rounds.py` picks them."""
 
     def __post_init__(self) -> None:
         if self.limit and self.sample:
             raise InputError("Give --limit or --sample, not both.")
+        if self.max_pairs and (self.limit or self.sample):
+            raise InputError("--max-pairs picks its own pairs. Leave out --limit and --sample.")
 
     def indices(self, pairs: Pairs) -> list[int]:
         if self.sample:
@@ -27,8 +31,9 @@ class Selection:
 
     def coverage(self, pairs: Pairs, kept: Collection[int]) -> Coverage:
         """Describe the pairs that a folder keeps, which may include an earlier selection's."""
-        coverage = coverage_of(pairs).model_copy(update={"pairs": len(pairs)})
-        if not kept or len(kept) == len(pairs):
+        update = {"pairs": len(pairs), "max_pairs": self.max_pairs}
+        coverage = coverage_of(pairs).model_copy(update=update)
+        if self.max_pairs or not kept or len(kept) == len(pairs):
             return coverage
         size = 0
         for questions, group in enumerate(self._by_question(pairs), 1):
