@@ -68,6 +68,7 @@ def summarize(
             baseline=run.header.baseline if run else None,
             judge_model=str(settings.get("model") or ""),
             usage=run.header.usage if run else None,
+            controls=run.controls if run else None,
         )
         checked = Checked()
         draws = read_draws(run.folder) if run and (labels is not None or page is not None) else []

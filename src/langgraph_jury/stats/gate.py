@@ -79,6 +79,6 @@ def _require_baseline_and_candidate(summary: Summary) -> None:
         )
     if systems and summary["baseline"] is None:
         raise InputError(
-            f"A gate needs to know the baseline, and the pairs have {systems[0]!r} and "
-            f"{systems[1]!r} on both sides. Name one with --baseline NAME (in Python, baseline=)."
+            f"A gate needs to know whether {systems[0]!r} or {systems[1]!r} is the baseline. "
+            "Name it with --baseline NAME (in Python, baseline=)."
         )

@@ -7,6 +7,7 @@ None if that obstacle is absent.
 from typing import Any
 
 from langgraph_jury.records.kinds import GRADES, KINDS, PAIRS, Kind
+from langgraph_jury.stats.controls import judge_fails_controls, passed_controls
 from langgraph_jury.stats.win_rate import MIN_QUESTIONS
 
 Summary = dict[str, Any]
@@ -80,6 +81,8 @@ def too_few_questions(summary: Summary, max_failed: float) -> str | None:
 
 
 def judge_follows_position(summary: Summary, max_failed: float) -> str | None:
+    if passed_controls(summary["controls"]):
+        return None  # A sound judge's two orders also disagree when the systems are equal.
     pairs, disagree, ties = (summary["orders"][key] for key in ("pairs", "disagree", "ties"))
     of = f"of {pairs:,} pairs with different responses"
     if ties > pairs / 2:
@@ -91,9 +94,10 @@ def judge_follows_position(summary: Summary, max_failed: float) -> str | None:
         finding = f"the two orders of reading disagree on {disagree:,} {of}, and neither side leads"
     else:
         return None
+    test = ", or test this one with `judge --controls`" if summary["controls"] is None else ""
     return (
         f"The judge follows position: {finding}. That does not show that the systems are equal. "
-        "Use a stronger judge."
+        f"Use a stronger judge{test}."
     )
 
 
@@ -104,7 +108,7 @@ def judge_contradicts_labels(summary: Summary, max_failed: float) -> str | None:
 
 
 _FOR_ANY_RUN = (unfinished, empty, too_many_failures, outdated_sample, too_few_questions)
-_FOR_PAIRS = (judge_follows_position, judge_contradicts_labels)
+_FOR_PAIRS = (judge_fails_controls, judge_follows_position, judge_contradicts_labels)
 
 
 def contradiction(summary: Summary) -> str | None:

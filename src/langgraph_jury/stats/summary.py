@@ -17,9 +17,9 @@ from langgraph_jury.stats.doubt import checking_curve
 from langgraph_jury.stats.labels import Checked, decisive_labels, measuring_rows
 from langgraph_jury.stats.length import length_controlled, length_gap
 from langgraph_jury.stats.questions import question_key, question_numbers
-from langgraph_jury.stats.ranking import MAX_SYSTEMS, ranking
+from langgraph_jury.stats.ranking import MAX_SYSTEMS, open_neighbours, ranking
 from langgraph_jury.stats.resampling import Floats, Numbers
-from langgraph_jury.stats.systems import Systems, match_of
+from langgraph_jury.stats.systems import Systems, baseline_by_name, match_of
 from langgraph_jury.stats.warnings import warnings_on
 from langgraph_jury.stats.win_rate import MIN_QUESTIONS, detectable_loss, win_rate
 
@@ -43,6 +43,7 @@ class RunFacts:
     judge_model: str | None = None
     usage: Usage | None = None
     """All that the judge spent, with the calls that a stop cut short, which no row counts."""
+    controls: dict[str, Any] | None = None
 
 
 def full_summary(rows: Sequence[Row], checked: Checked, run: RunFacts, seed: int = 0) -> Summary:
@@ -101,11 +102,12 @@ def overview(
     scores = systems.scores(checked.outcomes(rows))
     unchecked = [row for row in rows if row["id"] not in checked.labels]
     failed = [row["status"] != "ok" and row["id"] not in checked.labels for row in rows]
+    settled = run.baseline or run.coverage.ordered
     summary: Summary = {
         **win_rate(scores, questions, seed),
         "detectable_loss": detectable_loss(questions[~np.isnan(scores)]),
         "systems": systems.names,
-        "baseline": systems.baseline,
+        "baseline": systems.baseline if settled else baseline_by_name(systems.names),
         "finished": run.finished,
         **completeness(failed, questions, run.coverage),
         "partial": sum(row["status"] == "partial" for row in rows),
@@ -116,11 +118,14 @@ def overview(
         "decisive_labels": decisive_labels(rows, checked),
         "correction": None,
         "sample_outdated": checked.sample_outdated,
+        "controls": run.controls,
         "ranking": None,
+        "open_neighbours": None,
     }
     if systems.ranked:
         summary |= dict.fromkeys((*_RATE, "detectable_loss"))
         summary["ranking"] = _ranking(rows, systems, scores, questions, seed)
+        summary["open_neighbours"] = open_neighbours(summary["ranking"])
     elif checked.at_random and unchecked:
         summary |= _corrected(rows, checked, systems, questions, seed)
     summary["warnings"] = [*checked.warnings, *warnings_on(summary, rows, systems)]

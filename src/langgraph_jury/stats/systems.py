@@ -6,20 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from langgraph_jury.files.shapes import words
+from langgraph_jury.files.shapes import ROLES, words
 from langgraph_jury.records import Row
 from langgraph_jury.stats.resampling import Floats
 from langgraph_jury.stats.win_rate import scores_of
 
 Match = tuple[str, str]
-
-# Words in two systems' names that tell the baseline from the candidate.
-_ROLE_WORDS = (
-    ("old", "new"),
-    ("baseline", "candidate"),
-    ("before", "after"),
-    ("control", "treatment"),
-)
 
 
 @dataclass(frozen=True)
@@ -76,7 +68,7 @@ def baseline_by_name(names: Sequence[str]) -> str | None:
     found = {
         one
         for one, other in (names, names[::-1])
-        for old, new in _ROLE_WORDS
+        for old, new in ROLES
         if (old in words(one) and new in words(other))
         or words(one) == ["baseline"]
         or words(other) == ["candidate"]
