@@ -30,7 +30,12 @@ def default_folder(
         command = fingerprint([sources, flags, servers, settings])
         return state / "langgraph-jury" / f"{name}-{command[:12]}"
 
+    old = named_for(format_1.signature(judge.spec, judge.explicit, model_named))
+    return old if old.exists() else named_for(_given(judge, model_named))
+
+
+def _given(judge: JudgeSource, model_named: bool) -> list[Any]:
     given = {"method", "model_options", *judge.explicit, *(["model"] if model_named else [])}
     settings = {key: value for key, value in judge.spec.flat_settings().items() if key in given}
-    old = named_for(format_1.signature(judge.spec, judge.explicit, model_named))
-    return old if old.exists() else named_for([settings, judge.explicit.get("prompts")])
+    later = [_given(stage, model_named=True) for stage in judge.later]
+    return [settings, judge.explicit.get("prompts"), *later]

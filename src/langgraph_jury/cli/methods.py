@@ -1,13 +1,14 @@
 """From `--method` and its companions to a judge."""
 
 import inspect
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from langgraph_jury.cli.escalation import CalibrationFlags
 from langgraph_jury.cli.options import ModelFlags, graph_from
 from langgraph_jury.errors import InputError
 from langgraph_jury.judges.registry import METHODS, method_named
@@ -55,6 +56,7 @@ class JudgeFlags:
     panel: Path | None
     settings: dict[str, Any]
     rubric_file: str | None = None
+    calibration: CalibrationFlags = field(default_factory=CalibrationFlags)
 
     @cached_property
     def rubric(self) -> "Rubric | None":
@@ -63,7 +65,7 @@ class JudgeFlags:
         return None if self.rubric_file is None else read_rubric(self.rubric_file)
 
     def judge(self, begun: "RunHeader | None" = None) -> "Graph":
-        """The judge. A `begun` run supplies the method and the model where no flag names them."""
+        """The judge. A `begun` run supplies the method and the models where no flag names them."""
         from langgraph_jury.cli.panel_file import read_panel
 
         criteria = [*(self.rubric.criteria if self.rubric else ()), *(self.criteria or ())]
@@ -87,5 +89,21 @@ class JudgeFlags:
             "criteria": criteria,
             "reviewers": self.panel and read_panel(self.panel),
         }
-        given = {key: value for key, value in flags.items() if value}
-        return graph_from(create, self.model.load(begun), self.settings | given)
+        given = self.settings | {key: value for key, value in flags.items() if value}
+        file = self.calibration.file
+        # Resuming takes the calibration from the run folder, so its file is no longer needed.
+        is_stored = bool(begun and "calibration" in begun.settings)
+        own = {"calibration": file} if file and (file.exists() or not is_stored) else {}
+        judge = graph_from(create, self.model.load(begun), given | own)
+        if (second := self.calibration.second_stage(self.model, begun)) is None:
+            return judge
+        from langgraph_jury.judges.cascade import cascade_of, create_cascade
+
+        if given.get("mode") == "fast":  # It is for small models, and many others cannot do it.
+            del given["mode"]
+        model, threshold = second
+        given.pop("calibration", None)
+        stages = [judge, graph_from(create, model, given)]
+        if is_stored:
+            return cascade_of(stages, threshold)
+        return create_cascade(stages, min_confidence=threshold)

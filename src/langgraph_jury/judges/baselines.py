@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 from langgraph.types import Checkpointer
@@ -50,6 +51,7 @@ def create_baseline_judge(
     mode: Mode | None = None,
     tie_band: float | None = None,
     prompts: Mapping[str, str] | None = None,
+    calibration: str | Path | None = None,
     name: str = "baseline_judge",
     checkpointer: Checkpointer = None,
     output_key: str | None = None,
@@ -62,6 +64,7 @@ def create_baseline_judge(
             verdicts; "faireval" three sampled pairs of scores.
         mode: As for `create_bsm_judge`. Only "direct" has a "fast" mode.
         prompts: Wording for "review", and under "plan-and-solve" also for "plan".
+        calibration: A file that `calibrate` wrote for this judge.
     """
     require_choice("method", method, BASELINES)
     baseline, client = BASELINES[method], client_for(model)
@@ -85,6 +88,7 @@ def _build(source: JudgeSource, **graph_options: Any) -> Graph:
         samples=settings["samples"],
         branch_prompt=source.prompts.get("plan"),
         all_at_once=baseline.plans,
+        calibration=source.calibration,
     )
     return build(program, source, node_names=("plan", "review", "tally"), **graph_options)
 

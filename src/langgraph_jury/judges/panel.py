@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.runnables import Runnable
-from langgraph.config import get_config
-from langgraph.constants import CONFIG_KEY_CHECKPOINTER
-from langgraph.types import Send, interrupt
+from langgraph.types import Send
 
-from langgraph_jury.errors import SetupError
 from langgraph_jury.graph.budget import CallBudget
 from langgraph_jury.graph.builder import GraphBuilder, State
 from langgraph_jury.graph.prompting import Fence, Prompt
 from langgraph_jury.graph.steps import Steps
+from langgraph_jury.judges.calibrated import concluded
 from langgraph_jury.judges.criterion import criterion_line
+from langgraph_jury.judges.person import ask_a_person, require_checkpointer
 from langgraph_jury.judges.reviewing.briefing import briefing
 from langgraph_jury.judges.reviewing.criteria import criteria_request
 from langgraph_jury.judges.reviewing.decision import model_decision
@@ -28,9 +27,11 @@ from langgraph_jury.judges.reviewing.verdicts import (
     identical_verdict,
     verdict_of,
 )
+from langgraph_jury.judges.spec import HUMAN
 from langgraph_jury.models.calls import CallFailedError
 from langgraph_jury.models.client import ModelClient
 from langgraph_jury.records import Review, Usage
+from langgraph_jury.scoring.calibration import Calibration
 from langgraph_jury.scoring.tally import Tally
 
 PANEL, MADE = "widedeep_panel", "widedeep_reviews"
@@ -51,13 +52,11 @@ class Panel:
     roles: list[dict[str, Any]] | None
     reviewers: Mapping[str, ModelClient | Runnable[Any, Any]]
     """The model or agent of each reviewer that the user gave, by name."""
+    calibration: Calibration | None
 
     def recruit(self, state: State) -> Steps[State]:
-        if self.chair_kind == "human" and not _has_checkpointer():
-            raise SetupError(
-                'chair="human" pauses the graph, which needs a checkpointer. Pass `checkpointer` '
-                "to this judge or to its parent graph, and run it with a thread_id."
-            )
+        if self.chair_kind == HUMAN:
+            require_checkpointer('chair="human"')
         pair, budget = self.builder.read(state), CallBudget()
         roles: list[dict[str, Any]] = []
         errors = []
@@ -117,32 +116,20 @@ class Panel:
 
     def chair(self, state: State) -> Steps[State]:
         panel, reviews, budget = state[PANEL], self.reviews(state), CallBudget()
-        pair, decision = panel["pair"], None
+        pair, decision, decider = panel["pair"], None, self.client.backend.name
         if is_identical(pair):
-            return self.builder.write(identical_verdict())
+            return self.builder.write(
+                concluded(identical_verdict(), pair, decider, self.calibration)
+            )
         if self.chair_kind == "model":
             decision = yield from model_decision(
                 self.client, self.prompts["chair"], pair, reviews, budget
             )
-        elif self.chair_kind == "human" and self.tally.outcome(reviews):
-            decision = _ask_a_person(pair, reviews)
+        elif self.chair_kind == HUMAN and self.tally.outcome(reviews):
+            label = ask_a_person(pair, [r.model_dump() for r in for_the_caller(pair, reviews)])
+            decision = Decision(label, explanation=f"The human chair decided: {NAMES[label]}.")
+            decider = HUMAN
         usage = sum((Usage(**each["usage"]) for each in [panel, *state[MADE]]), budget.usage)
         verdict = verdict_of(pair, reviews, self.tally, errors=panel["errors"], decision=decision)
+        verdict = concluded(verdict, pair, decider, self.calibration)
         return self.builder.write(verdict | {"usage": usage})
-
-
-def _has_checkpointer() -> bool:
-    """Whether the running graph has a checkpointer, its own or a parent's."""
-    return bool(get_config()["configurable"].get(CONFIG_KEY_CHECKPOINTER))
-
-
-def _ask_a_person(pair: PairData, reviews: list[Review]) -> Decision:
-    """An invalid label pauses again. Raising would replay the same label at every resume."""
-    shown: dict[str, Any] = {
-        "pair": pair,
-        "reviews": [each.model_dump() for each in for_the_caller(pair, reviews)],
-    }
-    label: Any
-    while (label := str(interrupt(shown)).strip().lower()) not in NAMES:
-        shown = shown | {"error": f'{label!r} is not a label. Resume with "a", "b" or "tie".'}
-    return Decision(label, explanation=f"The human chair decided: {NAMES[label]}.")

@@ -11,6 +11,7 @@ from langgraph_jury.graph.budget import CallBudget
 from langgraph_jury.graph.builder import State
 from langgraph_jury.graph.prompting import Prompt
 from langgraph_jury.graph.steps import Steps
+from langgraph_jury.judges.calibrated import concluded
 from langgraph_jury.judges.criterion import CriterionData, RowFunction, criterion_line
 from langgraph_jury.judges.reviewing import standing
 from langgraph_jury.judges.reviewing.criteria import criteria_request
@@ -23,6 +24,7 @@ from langgraph_jury.judges.reviewing.verdicts import identical_verdict, verdict_
 from langgraph_jury.models.calls import CallFailedError
 from langgraph_jury.models.client import ModelClient
 from langgraph_jury.records import PairTexts, Review, Verdict
+from langgraph_jury.scoring.calibration import Calibration
 from langgraph_jury.scoring.required import Requirements
 from langgraph_jury.scoring.tally import Tally, by_criterion
 
@@ -54,6 +56,7 @@ class JudgeProgram:
     """If set, a model decides the winner instead of the tally."""
     all_at_once: bool = False
     """One review covers all the criteria."""
+    calibration: Calibration | None = None
 
     def start(self, given: State) -> Task:
         return {"pair": given, "criterion": None, "name": None, "parent": None, "errors": []}
@@ -148,6 +151,12 @@ class JudgeProgram:
         return [Review(**fields, order=order).model_dump() for order in ORDERS]
 
     def merge(self, task: Task, results: list[Result], budget: CallBudget) -> Steps[Result]:
+        merged = yield from self._merged(task, results, budget)
+        if task["name"]:
+            return merged
+        return concluded(merged, task["pair"], self.client.backend.name, self.calibration)
+
+    def _merged(self, task: Task, results: list[Result], budget: CallBudget) -> Steps[Result]:
         pair = task["pair"]
         if is_identical(pair):
             return identical_verdict()

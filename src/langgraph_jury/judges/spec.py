@@ -10,9 +10,16 @@ the fences, and the standing criterion's weight. A change to those needs a new v
 `build` must go on serving the old ones. tests/judges/test_spec.py notices such a change.
 """
 
+HUMAN = "human"
+"""A person, as a panel's chair, as a cascade's last stage, and in `decided_by`."""
+
 
 class JudgeSpec(BaseModel):
-    """A run folder stores it, and a resumed run and a Dask worker build the judge from it."""
+    """A run folder stores it, and a resumed run and a Dask worker build the judge from it.
+
+    A calibrated judge has the whole file as its setting `calibration`. A cascade has the spec of
+    its first judge, with `min_confidence`, and with the later judges' specs as `escalate`.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -27,6 +34,23 @@ class JudgeSpec(BaseModel):
         """The method, its settings and the model in one mapping, as `run.json` has them."""
         model = {"model": self.model, "model_options": self.model_options}
         return {"method": self.method, **self.settings, **model}
+
+    def with_settings(self, **changes: Any) -> "JudgeSpec":
+        """A copy with these settings changed. None removes one."""
+        merged = (self.settings | changes).items()
+        kept = {name: value for name, value in merged if value is not None or name not in changes}
+        return self.model_copy(update={"settings": kept})
+
+    def first_stage(self) -> "JudgeSpec":
+        return self.with_settings(escalate=None, min_confidence=None)
+
+    def later_stages(self) -> list["JudgeSpec"]:
+        return [JudgeSpec(**each) for each in self.settings.get("escalate", ()) if each != HUMAN]
+
+    @property
+    def needs_a_person(self) -> bool:
+        chairs = [spec.settings.get("chair") for spec in (self, *self.later_stages())]
+        return HUMAN in (*chairs, *self.settings.get("escalate", ()))
 
     @classmethod
     def from_flat_settings(cls, settings: dict[str, Any], **fields: Any) -> "JudgeSpec":

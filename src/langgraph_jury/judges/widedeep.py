@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, Literal, get_args
 
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
@@ -49,6 +50,7 @@ def create_widedeep_judge(
     chair: Chair = "vote",
     tie_band: float | None = None,
     prompts: Mapping[str, str] | None = None,
+    calibration: str | Path | None = None,
     name: str = "widedeep_judge",
     checkpointer: Checkpointer = None,
     output_key: str | None = None,
@@ -66,6 +68,7 @@ def create_widedeep_judge(
         chair: "vote" over all layers, "last_layer_vote", "average" of all scores, a "model" that
             writes a meta-review, or a "human", for whom the graph pauses.
         prompts: Wording for the steps "recruit", "review", "discuss" and "chair".
+        calibration: A file that `calibrate` wrote for this judge.
     """
     require_count("max_reviewers", max_reviewers)
     require_count("layers", layers)
@@ -128,6 +131,7 @@ def _build(
         settings["max_reviewers"],
         settings["reviewers"],
         source.reviewers,
+        source.calibration,
     )
     builder.add_node("recruit", StepsNode(panel.recruit))
     builder.add_node("review", StepsNode(panel.review))

@@ -20,6 +20,10 @@ Labels = FilePath | Sequence[FilePath] | Mapping[Any, str | list[str] | None]
 MAX_NEW_ROWS = 0.05
 """A random sample is out of date once more than this share of the rows is newer than it."""
 
+NO_SAMPLE = (
+    "The labels are final on their own pairs. To correct the judge on the other pairs too, "
+    "label a `review --random` sheet."
+)
 _OLD_DOWNLOAD = (
     "the run has changed since this was downloaded, so its random sample is out of date and "
     "corrects nothing. Open the new report.html, which keeps your labels, and download them again."
@@ -69,10 +73,7 @@ def checked_by_people(
             f"Pairs with labels that differ take the commonest, or a tie: {disputed:,}."
         )
     if votes and not sample and not outdated and len(votes) < len(ids):
-        warnings.append(
-            "The labels are final on their own pairs. To correct the judge on the other pairs too, "
-            "label a `review --random` sheet."
-        )
+        warnings.append(NO_SAMPLE)
     return Checked(
         labels={ids[key]: majority(cast) for key, cast in votes.items()},
         at_random={ids[key] for key in sample},

@@ -42,6 +42,23 @@ class Review(BaseModel):
     error: str | None = None
 
 
+class Uncalibrated(BaseModel):
+    """The outcome of the judge's own merge."""
+
+    winner: Label
+    margin: float
+
+
+class Stage(BaseModel):
+    """What one judge of a cascade made of a pair."""
+
+    name: str = Field(description='Its model\'s spec, or "human".')
+    winner: Label | None
+    confidence: float | None
+    error: str | None
+    usage: Usage
+
+
 class Verdict(BaseModel):
     """Which response is better, by how much and why."""
 
@@ -53,9 +70,31 @@ class Verdict(BaseModel):
     explanation: str = ""
     error: str | None = Field(None, description="The cause, when something failed.")
     usage: Usage = Usage()
+    confidence: float | None = Field(
+        None, ge=0, le=1, description="The chance that a person agrees. Null with no calibration."
+    )
+    decided_by: str | None = Field(None, description='The model\'s spec, or "human".')
+    uncalibrated: Uncalibrated | None = Field(
+        None, exclude_if=is_none, description="Only where a calibration's merge decided."
+    )
+    stages: list[Stage] | None = Field(
+        None, exclude_if=is_none, description="Only from a cascade: those that the pair reached."
+    )
 
     @model_validator(mode="after")
     def _no_winner_exactly_when_failed(self) -> Self:
         if (self.winner is None) != (self.status == "failed"):
             raise ValueError("winner is null exactly when status is 'failed'")
         return self
+
+
+def with_usage_of(earlier: Row, row: Row) -> Row:
+    """A row that was judged again, with the usage of both tries: in all, and in each stage."""
+
+    def added(before: Row, now: Row) -> Row:
+        return now | {"usage": (Usage(**before["usage"]) + Usage(**now["usage"])).model_dump()}
+
+    if stages := row.get("stages"):
+        both = list(map(added, earlier.get("stages") or (), stages))
+        row = row | {"stages": both + stages[len(both) :]}
+    return added(earlier, row)

@@ -22,7 +22,7 @@ from typing import Any
 from langgraph_jury.errors import InputError, SetupError, missing_extra
 from langgraph_jury.graph.builder import Graph, State
 from langgraph_jury.judges.method import Judge, JudgeSource, require_source
-from langgraph_jury.judges.spec import SPEC_VERSION, JudgeSpec
+from langgraph_jury.judges.spec import SPEC_VERSION
 from langgraph_jury.models.cache import FileCache
 from langgraph_jury.models.client import ModelClient
 from langgraph_jury.models.faults import describe
@@ -46,9 +46,8 @@ class _Plan:
     """All that a worker needs, as data that pickles."""
 
     version: str
-    spec: JudgeSpec
-    model: Loader
-    reviewers: dict[str, Loader]
+    judge: JudgeSource
+    """With a `Loader` in place of each model."""
     replies: bytes
     topic: str
 
@@ -92,9 +91,8 @@ class _WorkerState:
         plan = self._plan
         if plan.version != _version():
             raise SetupError(f"Install langgraph-jury {plan.version} on all of the workers.")
-        clients = {load: self._serial(load) for load in {plan.model, *plan.reviewers.values()}}
-        reviewers = {name: clients[load] for name, load in plan.reviewers.items()}
-        return JudgeSource(plan.spec, clients[plan.model], reviewers).build()
+        clients = {load: self._serial(load) for load in set(plan.judge.models())}
+        return plan.judge.with_models(clients.__getitem__).build()
 
     def _serial(self, load: Loader) -> ModelClient:
         """A client for one call at a time, on the connection that the worker's tasks share."""
@@ -139,12 +137,10 @@ async def _connect(address: str) -> Any:
 async def cluster_pool(judge: Judge, cache: FileCache, address: str) -> AsyncIterator[Pool]:
     """A pool whose pairs are judged by the workers of a Dask scheduler."""
     source = require_source(judge, "A cluster")
-    client = source.client
+    limit = min(stage.client.scheduler.limit for stage in (source, *source.later))
     plan = _Plan(
         _version(),
-        source.spec,
-        _loader(client),
-        {name: _loader(model) for name, model in source.reviewers.items()},
+        source.with_models(_loader),
         zlib.compress(cache.snapshot(), 1),
         f"langgraph-jury-{uuid.uuid4().hex}",
     )
@@ -161,7 +157,7 @@ async def cluster_pool(judge: Judge, cache: FileCache, address: str) -> AsyncIte
 
     async def least_busy() -> str:
         """Dask sees no load in a task that only waits, and would send all to one worker."""
-        if next(turns) % client.scheduler.limit == 0 or not workers:
+        if next(turns) % limit == 0 or not workers:
             await dask.wait_for_workers(1, timeout=SECONDS_FOR_A_WORKER)
             workers[:] = await dask.nthreads() or workers
         return min(workers, key=load.__getitem__)
@@ -194,4 +190,4 @@ async def cluster_pool(judge: Judge, cache: FileCache, address: str) -> AsyncIte
     async with await _connect(address) as dask:
         dask.subscribe_topic(plan.topic, keep)
         state = dask.submit(_WorkerState, plan, pure=False)
-        yield Pool(verdict_on, client.scheduler.limit)
+        yield Pool(verdict_on, limit)

@@ -1,15 +1,16 @@
 """What a run would cost: the real graph is run on a sample of its pairs, with a stand-in model."""
 
+import math
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from langchain_core.runnables import RunnableConfig
 
 from langgraph_jury.judges.grader import as_pair
-from langgraph_jury.judges.method import Judge, JudgeSource, require_source
+from langgraph_jury.judges.method import Judge, require_source
 from langgraph_jury.judges.reviewing.showing import is_identical, show_questions
 from langgraph_jury.models.backends.base import Backend
 from langgraph_jury.models.cache import FileCache, caching_in
@@ -49,16 +50,21 @@ class _StandIn(Backend):
 
 
 def estimate(judge: Judge, pairs: Pairs, chosen: Sequence[int]) -> Estimate:
-    """The cost of judging the `chosen` pairs with no call failing and none in the cache."""
+    """The cost of judging the `chosen` pairs, if no call fails or is cached and all escalate."""
     from langsmith import tracing_context
 
-    source, stand_in = require_source(judge, "An estimate"), _StandIn()
-    own = {name: _StandIn() for name, each in source.reviewers.items() if not callable(each)}
-    # A criterion's function costs no model call, and an estimate should not run it.
-    reviewers: dict[str, Any] = dict.fromkeys(source.reviewers, lambda row: 1)
-    reviewers |= {name: ModelClient(each, None) for name, each in own.items()}
-    trial = JudgeSource(source.spec, ModelClient(stand_in, None), reviewers).build()
-    clients = {stand_in: source.client} | {own[name]: source.reviewers[name] for name in own}
+    clients: dict[_StandIn, ModelClient] = {}
+
+    def standing_in_for(model: Any) -> Any:
+        if callable(model):
+            return lambda row: 1  # A criterion's function makes no call, and should not be run.
+        clients[stand_in := _StandIn()] = model
+        return ModelClient(stand_in, None)
+
+    source = require_source(judge, "An estimate").with_models(standing_in_for)
+    if source.later:
+        source = replace(source, spec=source.spec.with_settings(min_confidence=math.inf))
+    trial = source.build()
 
     sizes, questions = {}, set()
     for index in chosen:

@@ -5,10 +5,8 @@ import math
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any
 
 from langchain_core.runnables import RunnableConfig, ensure_config
-from langchain_core.runnables.config import merge_configs
 
 from langgraph_jury.errors import SetupError
 from langgraph_jury.graph.builder import State, builder_of, result_of
@@ -18,7 +16,7 @@ from langgraph_jury.models.cache import Cache, caching_in
 from langgraph_jury.models.faults import describe
 from langgraph_jury.records import Pair, Row, validated
 from langgraph_jury.records.kinds import KINDS, PAIRS, Kind
-from langgraph_jury.runs.watch import ServerWatch
+from langgraph_jury.runs.watch import RunWatch
 
 _WIDTH_FOR_OTHER_GRAPHS = 8
 
@@ -53,29 +51,17 @@ class Pool:
 async def local_pool(judge: Judge, cache: Cache) -> AsyncIterator[Pool]:
     """A pool in this process."""
     source = source_of(judge)
-    client = source.client if source else None
+    clients = [stage.client for stage in (source, *source.later)] if source else []
     # A pair may have only one call left, and a few pairs are between calls.
-    width = math.ceil(client.scheduler.limit * 1.25) if client else _WIDTH_FOR_OTHER_GRAPHS
-    watch = ServerWatch(client) if client and not client.backend.embedded else None
-    config = merge_configs(ensure_config(), {"callbacks": [watch]} if watch else None)
+    widths = [math.ceil(client.scheduler.limit * 1.25) for client in clients]
+    width = max(widths, default=_WIDTH_FOR_OTHER_GRAPHS)
+    watch, config = RunWatch(source.client if source else None), ensure_config()
 
     async def verdict_on(texts: State) -> State:
-        with caching_in(cache):
-            judging = asyncio.create_task(_verdict(judge, texts, config))
-        try:
-            await asyncio.wait([judging, gone], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            judging.cancel()
-            await asyncio.gather(judging, return_exceptions=True)
-        if watch and watch.gone.done():
-            raise watch.gone.result()
-        return judging.result()
+        with caching_in(cache), watch.watching():
+            return await _verdict(judge, texts, config)
 
-    gone: asyncio.Future[Any] = asyncio.wrap_future(watch.gone) if watch else asyncio.Future()
-    try:
-        yield Pool(verdict_on, width)
-    finally:
-        gone.cancel()
+    yield Pool(verdict_on, width)
 
 
 def kind_of(judge: Judge) -> Kind:

@@ -1,10 +1,9 @@
 """Resuming a run: its folder supplies what the user left unsaid, and refuses what differs."""
 
-import json
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
-from itertools import takewhile
 from pathlib import Path
 from typing import Any, cast
 
@@ -12,10 +11,12 @@ from pydantic import ValidationError
 
 from langgraph_jury.errors import InputError
 from langgraph_jury.graph.builder import Graph, builder_of
+from langgraph_jury.judges.differences import prompt_differences, setting_differences, shown
 from langgraph_jury.judges.method import Judge, JudgeSource, require_source
 from langgraph_jury.judges.spec import SPEC_VERSION, JudgeSpec
 from langgraph_jury.models.cache import FileCache
 from langgraph_jury.models.loading import reloader_of
+from langgraph_jury.models.secrets import without_secrets
 from langgraph_jury.records.kinds import KINDS, Kind
 from langgraph_jury.runs.pool import kind_of
 from langgraph_jury.store import format_1
@@ -24,6 +25,9 @@ from langgraph_jury.store.header import CACHE_FILE, RUN_FILE, SYSTEMS_FILE, RunH
 from langgraph_jury.store.ledger import holds_results
 from langgraph_jury.store.selection import Selection
 from langgraph_jury.store.spool import Pairs
+
+_WRAPPERS = ("RunnableRetry", "LoadedModel")
+"""Format 1 named a wrapped model after its wrapper, so such a run does not know its model."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +102,10 @@ def resume(folder: Path, judge: Judge) -> Resumed:
     require_kind(folder, kind_of(judge))
     if (header := begun_header(folder)) is None:
         return Resumed(folder, judge)
-    stored = _stored_spec(folder, header, source)
+    stored = stored_spec(folder, header, source.explicit.get("prompts", {}))
+    if stored.model in _WRAPPERS:
+        model = source.spec.model_dump(include={"model", "model_options"})
+        stored = stored.model_copy(update=model)
     if stored == source.spec:
         return Resumed(folder, judge)
     if conflicts := list(_conflicts(stored, source)):
@@ -106,28 +113,36 @@ def resume(folder: Path, judge: Judge) -> Resumed:
             return Resumed(folder, judge)
         raise InputError(
             f"{folder} holds a run with other settings: {'; '.join(conflicts)}. "
-            "Use the run's settings to resume it, or give --out another folder."
+            "Use the run's settings to resume it, or give --out another folder. With "
+            f"--reuse {shlex.quote(str(folder))}, that one repeats no call that this run has made."
         )
     then, now = stored.flat_settings(), source.spec.flat_settings()
-    supplied = [f"{name} {_shown(then[name])}" for name in then if then[name] != now.get(name)]
+    supplied = [f"{name} {shown(name, then[name])}" for name in then if then[name] != now.get(name)]
     if stored.prompts != source.spec.prompts:
         supplied.append("its prompts")
-    return Resumed(folder, _rebuilt(judge, source, stored), ", ".join(supplied))
+    builder = builder_of(judge)
+    rebuilt = _restored(source, stored).build(
+        name=judge.get_name(), checkpointer=False, output_key=builder and builder.output_key
+    )
+    return Resumed(folder, rebuilt.with_config(cast(Graph, judge).config), ", ".join(supplied))
 
 
-def _stored_spec(folder: Path, header: RunHeader, source: JudgeSource) -> JudgeSpec:
+def stored_spec(folder: Path, header: RunHeader, own_prompts: Mapping[str, str]) -> JudgeSpec:
+    """The run's judge. A format 1 run can recognise the user's `own_prompts`, but lacks them."""
     if header.spec_version > SPEC_VERSION:
         raise InputError(f"{folder} was begun by a newer langgraph-jury. Upgrade to resume it.")
     try:
         if header.format_version == 1:
-            return format_1.spec_of(header, source.explicit.get("prompts", {}))
+            spec = format_1.spec_of(header, own_prompts)
+            # That format could hold a key that was given in `default_query`.
+            return spec.model_copy(update={"model_options": without_secrets(spec.model_options)})
         return JudgeSpec.from_flat_settings(
             header.settings, prompts=header.prompts, version=header.spec_version
         )
     except (KeyError, ValidationError):
         raise InputError(
-            f"{folder / RUN_FILE} lacks the judge's settings. Restore it, or give --out another "
-            "folder."
+            f"{folder / RUN_FILE} lacks the judge's settings. Restore it, or judge again into "
+            "another folder."
         ) from None
 
 
@@ -135,28 +150,26 @@ def _conflicts(stored: JudgeSpec, source: JudgeSource) -> Iterator[str]:
     """What the user gave differently, and what the folder can name but not supply."""
     spec = source.spec
     then, now = stored.flat_settings(), spec.flat_settings()
-    names = ["method"] if stored.method != spec.method else ["model", *source.explicit]
+    if stored.method != spec.method:
+        yield from setting_differences(then, now, ["method"])
+        return
+    names = ["model", *source.explicit]
     if stored.model == spec.model:
         given = stored.model_options | spec.model_options
         # A model object cannot be loaded again with other options.
         now["model_options"] = given if reloader_of(source.client) else spec.model_options
         names.append("model_options")
-    if stored.method == spec.method:
-        names += [name for name in ("reviewers", "criteria") if _names_objects(then.get(name))]
-    for name in dict.fromkeys(names):
-        if then.get(name) != now.get(name):
-            yield f"{name} was {_shown(then.get(name))} and is now {_shown(now.get(name))}"
-    if stored.method != spec.method:
-        return
-    for name, text in stored.prompts.items():
-        own = source.explicit.get("prompts", {}).get(name)
-        if text == format_1.UNKNOWN_PROMPT:
-            yield f"the prompt {name!r} differs from the run's own, of which it has only a hash"
-        elif own not in (None, text):
-            same = takewhile(lambda both: both[0] == both[1], zip(text, own, strict=False))
-            start = max(0, len(list(same)) - 20)
-            was, is_now = (_shown(each[start : start + 60]) for each in (text, own))
-            yield f"the prompt {name!r} differs: it had {was} and now has {is_now}"
+    names += [name for name in ("reviewers", "criteria") if _names_objects(then.get(name))]
+    if shown("escalate", then.get("escalate")) != shown("escalate", now.get("escalate")):
+        names.append("escalate")
+    else:
+        for number, stage in enumerate(zip(stored.later_stages(), source.later, strict=True), 2):
+            yield from (f"in stage {number}, {conflict}" for conflict in _conflicts(*stage))
+    yield from setting_differences(then, now, names)
+    known = {name: text for name, text in stored.prompts.items() if text != format_1.UNKNOWN_PROMPT}
+    yield from prompt_differences(known, source.explicit.get("prompts", {}))
+    for name in sorted(stored.prompts.keys() - known.keys()):
+        yield f"the prompt {name!r} differs from the run's own, of which it has only a hash"
 
 
 def _names_objects(entries: list[Any] | None) -> bool:
@@ -165,16 +178,11 @@ def _names_objects(entries: list[Any] | None) -> bool:
     return any({"model", "agent", "function"} & each.keys() for each in tables)
 
 
-def _rebuilt(judge: Judge, source: JudgeSource, stored: JudgeSpec) -> Judge:
-    client, builder = source.client, builder_of(judge)
+def _restored(source: JudgeSource, stored: JudgeSpec) -> JudgeSource:
+    """The stored judge, on the models that the user gives now."""
+    client = source.client
     if stored.model_options != source.spec.model_options and (reload := reloader_of(client)):
         unsaid = {k: v for k, v in stored.model_options.items() if k not in reload.keywords}
         client = reload(max_concurrency=client.scheduler.limit, **unsaid).client
-    rebuilt = replace(source, spec=stored, client=client).build(
-        name=judge.get_name(), checkpointer=False, output_key=builder and builder.output_key
-    )
-    return rebuilt.with_config(cast(Graph, judge).config)
-
-
-def _shown(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    later = list(map(_restored, source.later, stored.later_stages()))
+    return replace(source, spec=stored, client=client, later=later)

@@ -12,19 +12,30 @@ from langgraph_jury.stats.resampling import Floats
 
 def by_doubt(rows: Sequence[Row]) -> list[int]:
     """The rows' positions, least certain first."""
-    keys = [(certainty(row), bool(row["consistent"]), row["status"] == "ok") for row in rows]
+    keys = [
+        (certainty(row), _margin_for(row), bool(row["consistent"]), row["status"] == "ok")
+        for row in rows
+    ]
     return sorted(range(len(rows)), key=keys.__getitem__)
 
 
 def certainty(row: Row) -> float:
-    """The margin in favour of the verdict. Failures are lowest, and identical responses highest."""
+    """The confidence on a margin's scale, or else the margin in favour of the verdict.
+
+    Failures are lowest, and identical responses highest.
+    """
     if row["winner"] is None:
         return -2.0
     if same_response(row["response_a"], row["response_b"]):
         return 2.0
+    confidence: float | None = row.get("confidence")
+    return _margin_for(row) if confidence is None else 2 * confidence - 1
+
+
+def _margin_for(row: Row) -> float:
+    """Below zero where a model merge or a chair overruled the reviews."""
     margin: float = row["margin"] or 0.0
-    # Below zero where a model merge or a chair overruled the reviews.
-    return {"a": margin, "b": -margin, "tie": abs(margin)}[row["winner"]]
+    return {"a": margin, "b": -margin}.get(row["winner"], abs(margin))
 
 
 def checking_curve(rows: Sequence[Row]) -> tuple[Floats, Floats]:

@@ -38,8 +38,20 @@ class Checked:
         ]
 
 
+CROSS_FITTED = (
+    "This judge was calibrated on labels. Its verdicts on those labels' questions are "
+    "cross-fitted: each comes from weights fitted without that question."
+)
+
+
 def measuring_rows(rows: Sequence[Row], checked: Checked) -> tuple[str, list[Row], list[str]]:
     """Where the labels that measure the judge fairly come from, their rows, and any warnings."""
+    source, labelled, warnings = _measuring_rows(rows, checked)
+    fitted = any(row.get("uncalibrated") for row in labelled)
+    return source, labelled, warnings + [CROSS_FITTED] * fitted
+
+
+def _measuring_rows(rows: Sequence[Row], checked: Checked) -> tuple[str, list[Row], list[str]]:
     relabelled = checked.relabelled(rows)
     if checked.at_random and not checked.covers(rows):
         return "random sample", [row for row in relabelled if row["id"] in checked.at_random], []

@@ -1,0 +1,1 @@
+"""Fits a judge's merge and confidence to people's labels."""

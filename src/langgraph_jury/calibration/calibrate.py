@@ -1,0 +1,139 @@
+"""What the `calibrate` command does, from Python."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from langgraph_jury.calibration.examples import Examples, examples_of, named_criteria
+from langgraph_jury.calibration.fitting import LABELS
+from langgraph_jury.calibration.validation import calibration_for
+from langgraph_jury.calibration.wording import weights_in_words
+from langgraph_jury.errors import InputError
+from langgraph_jury.files.tables import FilePath
+from langgraph_jury.judges.spec import JudgeSpec
+from langgraph_jury.labelling.draws import read_draws
+from langgraph_jury.labelling.returned_labels import NO_SAMPLE, Labels, checked_by_people
+from langgraph_jury.records import Row
+from langgraph_jury.runs.resuming import stored_spec
+from langgraph_jury.stats.agreement import label_models, votes
+from langgraph_jury.stats.labels import Checked
+from langgraph_jury.store import format_1
+from langgraph_jury.store.atomic import replace_file
+from langgraph_jury.store.header import StoredRun, reading
+
+MIN_LABELS = 20
+MIN_QUESTIONS = 10
+
+_LABEL_MORE = "Write a sheet with `review --random 100`, label it, and give it as --labels."
+
+
+def calibrate(
+    run: FilePath,
+    labels: Labels | None = None,
+    *,
+    out: FilePath,
+    agreement: float = 0.85,
+    encoding: str = "utf-8",
+) -> dict[str, Any]:
+    """Fit a run's judge to people's labels, write the calibration, and return its figures.
+
+    No model is called. Give the file to the same judge as `calibration=`.
+
+    Args:
+        run: A run folder. Labels that came with its pairs are used too.
+        labels: A file, several files, or a dict from id to label.
+        out: The JSON file to write.
+        agreement: What the threshold suggested for a cascade must hold, at 90% confidence.
+        encoding: The encoding of the label files.
+    """
+    if not isinstance(agreement, int | float) or not 0 < agreement < 1:
+        raise InputError(
+            f"agreement is {agreement!r}. Give a number between 0 and 1, such as 0.85."
+        )
+    path = Path(out).expanduser()
+    _require_replaceable(path)
+    with reading(Path(run).expanduser()) as stored:
+        spec = _judge_of(stored)
+        checked = Checked()
+        if labels is not None:
+            checked = checked_by_people(stored.rows, labels, read_draws(stored.folder), encoding)
+        rows, warnings = _labelled(stored.rows, checked)
+        examples = examples_of(rows, named_criteria(stored.rows))
+    _require_enough(examples, warnings)
+    calibration = calibration_for(examples, spec.model_dump(), agreement)
+    calibration.figures["weights_in_words"] = weights_in_words(calibration.merge, examples)
+    replace_file(path, f"{json.dumps(calibration.model_dump(), indent=2)}\n".encode())
+    return calibration.figures | calibration.merge.model_dump() | {"warnings": warnings}
+
+
+def _require_replaceable(path: Path) -> None:
+    """Only an earlier calibration is overwritten: a slip must not cost a file of labels."""
+    try:
+        content = path.read_bytes().strip() if path.exists() else b""
+        if not content or {"format_version", "judge"} <= set(json.loads(content)):
+            return
+    except (OSError, ValueError, TypeError):
+        pass
+    raise InputError(f"{path} exists and is not a calibration. Give --out another name.")
+
+
+def _judge_of(run: StoredRun) -> JudgeSpec:
+    spec = stored_spec(run.folder, run.header, {})
+    if "escalate" in spec.settings:
+        raise InputError(
+            f"{run.folder} was judged by a cascade, and a calibration fits one judge. Judge the "
+            "pairs with that judge alone, and calibrate that run."
+        )
+    if format_1.UNKNOWN_PROMPT in spec.prompts.values():
+        raise InputError(
+            f"{run.folder} has only a hash of your own prompts. Repeat the command that made it, "
+            "which stores them and calls no model, then calibrate."
+        )
+    return spec.with_settings(calibration=None)
+
+
+def _labelled(rows: Sequence[Row], checked: Checked) -> tuple[list[Row], list[str]]:
+    """The rows to fit, each with its labels, and the warnings about them."""
+    given, warnings = dict(checked.labels), [each for each in checked.warnings if each != NO_SAMPLE]
+    winners = {row["id"]: row["winner"] for row in rows if row["winner"]}
+    unlabelled = [row["id"] for row in rows if row["winner"] and not votes(row)]
+    hand_picked = given.keys() & winners.keys() - checked.at_random - checked.for_doubt
+    overruling = hand_picked and all(given[name] != winners[name] for name in hand_picked)
+    if overruling and not given.keys() >= set(unlabelled):
+        given = {name: label for name, label in given.items() if name not in hand_picked}
+        warnings.append(
+            f"Labels left out: {len(hand_picked):,}. Every one overrules the judge, so they are "
+            "taken as corrections, which would teach it that it is always wrong."
+        )
+    if (checked.for_doubt - checked.at_random) & given.keys() and not checked.covers(rows):
+        warnings.append(
+            "Some pairs were labelled for being the least certain, so these figures can differ "
+            "from the whole run's."
+        )
+    if failed := sum(not row["winner"] and bool(votes(row) or row["id"] in given) for row in rows):
+        warnings.append(f"Labels left out because their pairs could not be judged: {failed:,}.")
+    labelled = [row for row in Checked(given).relabelled(rows) if votes(row)]
+    if models := label_models(labelled):
+        warnings.append(f"Some labels are a model's ({', '.join(models)}), and not people's.")
+    return labelled, warnings
+
+
+def _require_enough(examples: Examples, warnings: list[str]) -> None:
+    useful = examples[~examples.identical]
+    asked = len(set(useful.questions))
+    classes = [LABELS[sign] for sign in LABELS if len(useful) and useful.votes[:, sign + 1].any()]
+    if len(useful) < MIN_LABELS or asked < MIN_QUESTIONS:
+        fault = (
+            f"Too few labels: {len(useful):,} judged pairs with different responses have one, on "
+            f"{asked:,} questions. A calibration needs at least {MIN_LABELS} pairs on "
+            f"{MIN_QUESTIONS} questions."
+        )
+    elif len(classes) < 2:
+        fault = (
+            f"Every label is {classes[0]!r}. One class alone cannot show where the judge is right "
+            "and where it is wrong."
+        )
+    else:
+        return
+    raise InputError(" ".join([fault, *warnings, _LABEL_MORE]))

@@ -1,0 +1,99 @@
+"""Fits the weights, the tie band and the confidence, and applies them to examples."""
+
+import numpy as np
+from scipy import special
+
+from langgraph_jury.calibration.examples import Examples
+from langgraph_jury.scoring.calibration import Confidence, Merge
+from langgraph_jury.scoring.features import SIGNS
+from langgraph_jury.scoring.tally import side_of
+from langgraph_jury.stats.resampling import Floats, Numbers
+
+LABELS = {sign: label for label, sign in SIGNS.items()}
+
+# Normal priors, in log-odds for a feature of typical size.
+_OWN_MERGE_MEAN, _OWN_MERGE_SPREAD = 1.0, 2.0
+_FEATURE_SPREAD = 0.7
+
+_LEAST_SLOPE = 0.01
+_MAX_STEPS = 50
+
+
+def fit_merge(examples: Examples) -> Merge:
+    """A logistic regression with no intercept, which makes it symmetric in A and B.
+
+    The prior is the judge's own merge, so few labels leave the weights close to that.
+    """
+    examples = examples[~examples.identical]
+    sizes = _typical_size(examples.features)
+    features = examples.features / sizes
+    own = np.linalg.lstsq(features, examples.margins, rcond=None)[0]
+    own /= _typical_size(features @ own)
+    prior = _OWN_MERGE_SPREAD**2 * np.outer(own, own) + _FEATURE_SPREAD**2 * np.eye(len(own))
+    for_a = examples.shares @ [0, 0.5, 1]
+    weights = _logistic(features, for_a, _OWN_MERGE_MEAN * own, prior) / sizes
+    weights = np.array([float(f"{weight:.4g}") for weight in weights])
+    return Merge(
+        weights=dict(zip(examples.names, weights.tolist(), strict=True)),
+        tie_band=_tie_band(examples, examples.features @ weights),
+    )
+
+
+def _typical_size(values: Floats) -> Floats:
+    size = np.sqrt((values**2).sum(axis=0) / max(len(values), 1))
+    return np.where(size > 1e-9, size, 1.0)
+
+
+def _tie_band(examples: Examples, scores: Floats) -> float:
+    """The band that adds the most agreement, less a charge for what luck would add."""
+    sizes, places = np.unique(np.abs(scores).round(9), return_inverse=True)
+    change = examples.shares[:, 1] - examples.hits(np.sign(scores).astype(np.intp))
+    gain, spread = (np.cumsum(np.bincount(places, each)) for each in (change, change**2))
+    gain -= np.sqrt(spread)
+    if gain.max(initial=0) <= 1e-9:
+        return 0.0
+    best = int(gain.argmax())
+    return round(float(sizes[best : best + 2].mean()), 9)
+
+
+def fit_confidence(examples: Examples, outcomes: Numbers, scores: Floats) -> Confidence:
+    """From held-out scores, since those of the training pairs look surer than they are."""
+    hits = examples.hits(outcomes)
+    sides, ties = outcomes != 0, (outcomes == 0) & ~examples.identical
+    support = np.arcsinh(outcomes * scores)[sides]
+    ones = np.ones((len(support), 1))
+    intercept, slope = _logistic(
+        np.column_stack([ones, support]), hits[sides], np.array([0.0, 1.0]), np.diag([1.0, 1.0])
+    )
+    if slope < _LEAST_SLOPE:  # More support for a verdict must never lower its confidence.
+        slope, [intercept] = _LEAST_SLOPE, _logistic(ones, hits[sides], np.zeros(1), np.eye(1))
+    # The prior is three pairs, of which one was labelled a tie.
+    tie = (hits[ties].sum() + 1) / (ties.sum() + 3)
+    return Confidence(intercept=round(intercept, 4), slope=round(slope, 4), tie=round(tie, 4))
+
+
+def _logistic(features: Floats, targets: Floats, mean: Floats, covariance: Floats) -> Floats:
+    """The likeliest weights under a normal prior, by Newton's method."""
+    precision, weights = np.linalg.inv(covariance), np.zeros(len(mean))
+    for _ in range(_MAX_STEPS):
+        chances = special.expit(features @ weights)
+        gradient = features.T @ (targets - chances) - precision @ (weights - mean)
+        curvature = (features.T * chances * (1 - chances)) @ features + precision
+        weights += (step := np.linalg.solve(curvature, gradient))
+        if np.abs(step).max(initial=0) < 1e-6:
+            break
+    return weights
+
+
+def applied(merge: Merge, examples: Examples) -> tuple[Numbers, Floats]:
+    """The outcome and the score that a merge gives each pair."""
+    scores = examples.features @ np.array([merge.weights[name] for name in examples.names])
+    fitted = [SIGNS[side_of(score, merge.tie_band)] for score in scores.tolist()]
+    return np.where(examples.settled, examples.outcomes, fitted), scores
+
+
+def confidences(
+    confidence: Confidence, examples: Examples, outcomes: Numbers, scores: Floats
+) -> Floats:
+    each = map(confidence.of, (LABELS[o] for o in outcomes.tolist()), scores.tolist())
+    return np.where(examples.identical, 1.0, list(each))

@@ -1,0 +1,47 @@
+"""Applies a calibration to a verdict."""
+
+import math
+
+from langgraph_jury.graph.builder import State
+from langgraph_jury.judges.reviewing.verdicts import NAMES
+from langgraph_jury.records import Row, fingerprint
+from langgraph_jury.scoring.calibration import Calibration
+from langgraph_jury.scoring.features import features_of, length_ratio
+from langgraph_jury.scoring.tally import side_of
+
+_UNMET = "\nRequired, and not met by "
+
+
+def concluded(verdict: State, pair: State, model: str, calibration: Calibration | None) -> State:
+    """The verdict with `decided_by` and, given a calibration, its confidence and fitted merge."""
+    if verdict["winner"] is None:
+        return verdict
+    verdict = verdict | {"decided_by": model}
+    if calibration is None:
+        return verdict
+    if not verdict["reviews"]:  # The responses are identical.
+        return verdict | {"confidence": 1.0}
+    merge = calibration.merge_for(question_hash(pair))
+    score = merge.score(features_of(verdict, length_ratio(pair), merge.named))
+    if calibration.decides == "fitted merge" and not fails_a_requirement(verdict):
+        winner, margin = side_of(score, merge.tie_band), math.tanh(score / 2)
+        result = "A tie" if winner == "tie" else f"{NAMES[winner]} is better"
+        verdict |= {
+            "winner": winner,
+            "margin": margin,
+            "uncalibrated": {name: verdict[name] for name in ("winner", "margin")},
+            "explanation": f"{result}, by the weights fitted to people's labels (margin "
+            f"{margin:+.2f}).\nWithout those weights: {verdict['explanation']}",
+        }
+    return verdict | {"confidence": calibration.confidence.of(verdict["winner"], score)}
+
+
+def fails_a_requirement(verdict: Row) -> bool:
+    """No calibration overrules such a verdict. Only its explanation records the failure."""
+    return _UNMET in verdict["explanation"]
+
+
+def question_hash(pair: State) -> str:
+    from langgraph_jury.stats.questions import question_key
+
+    return fingerprint(question_key(pair["question"]))[:12]
