@@ -87,10 +87,3 @@ def write_page(
 def _joined(pattern: str, names: Sequence[str]) -> str:
     folder = files(__package__) / "templates"
     return "\n".join((folder / pattern.format(name)).read_text(encoding="utf-8") for name in names)
-
-
-def render_page(
-    summary: Summary, rows: Sequence[Row], labels: Mapping[str, str], settings: object
-) -> str:
-    write_page(Path(summary["page"]), summary, rows, labels=labels, draws=[], seed=0)
-    return Path(summary["page"]).read_text(encoding="utf-8")

@@ -90,7 +90,7 @@ class PairListing:
     def entry(self, index: int) -> dict[str, Any]:
         row, judged = self._rows[index], texts_of(self._rows[index])
         outcome, words = self._outcome(index)
-        entry = page_texts.asked(row, row["response_a"]) | {
+        entry: dict[str, Any] = page_texts.asked(row, row["response_a"]) | {
             "sides": self._sides(index),
             "names": self._names(index),
             "responses": {side: page_texts.response(row[f"response_{side}"]) for side in "ab"},

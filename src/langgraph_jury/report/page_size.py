@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, zip_longest
 from typing import Any, Protocol
@@ -18,9 +17,9 @@ class Listing(Protocol):
 
     outcomes: list[str]
     """Each row's outcome in words."""
-    required: Sequence[int]
+    required: list[int]
     """The rows that the page holds at any size."""
-    priorities: Sequence[Iterable[int]]
+    priorities: list[list[int]]
     """Lists that take turns to add their next row."""
 
     def entry(self, index: int) -> dict[str, Any]:
