@@ -1,0 +1,80 @@
+import pytest
+
+from langgraph_jury.report.opening import opening
+from langgraph_jury.report.summarize import summarize
+from langgraph_jury.report.terminal import long_summary
+from tests.report.test_commands import shown
+from tests.stats.rows import row, rows_with, write_run
+
+NAMED = {"model_a": "old", "model_b": "new"}
+UNRELIABLE = "No reliable result for new against old (the baseline): the judge"
+
+
+@pytest.mark.parametrize(
+    ("rows", "headline"),
+    [
+        (rows_with(b=30), "B is better than A."),
+        (rows_with(a=30, **NAMED), "old (the baseline) is better than new."),
+        (
+            rows_with(a=15, b=15, **NAMED),
+            "Inconclusive: neither new nor old (the baseline) is shown to be better.",
+        ),
+        (
+            rows_with(b=15, model_a="x", model_b="y")
+            + rows_with(a=15, start=15, model_a="y", model_b="x"),
+            "y is better than x.",
+        ),
+        (rows_with(b=30, label="a", **NAMED), f"{UNRELIABLE} disagrees with most labels."),
+        (
+            rows_with(b=25, **NAMED) + rows_with(tie=30, start=25, consistent=False, **NAMED),
+            f"{UNRELIABLE} follows position.",
+        ),
+        (rows_with(b=30, consistent=False), "B leads A, but the judge is easily swayed by order."),
+        (
+            rows_with(b=30, failed=10),
+            "B leads A, but 25% of the run is unanswered or not fully judged.",
+        ),
+        (
+            [row(n, "b", label="a", model_a=f"x{n % 2}", model_b="y") for n in range(40)],
+            "No reliable ranking of 3 systems: the judge disagrees with most labels.",
+        ),
+        (
+            [row(n, "ab"[n % 4 // 2], model_a=f"x{n % 2}", model_b="y") for n in range(39)],
+            "x0 ranks first of 3 systems, too close to y to call.",
+        ),
+    ],
+)
+def test_the_headline_names_the_systems_and_claims_no_more_than_is_known(rows, headline):
+    assert opening(summarize(rows)).headline.replace("x1", "x0") == headline
+
+
+def test_a_result_that_rests_on_labels_alone_says_so():
+    rows = rows_with(b=30)
+    headline = opening(summarize(rows, labels={each["id"]: "a" for each in rows})).headline
+    assert headline.startswith("A is better than B. Only the labels show it")
+
+
+def test_an_unfinished_run_has_no_confident_headline(tmp_path):
+    run = write_run(tmp_path, rows_with(b=30), finished=False)
+    assert opening(summarize(run)).headline == "B leads A, but the run is unfinished."
+
+
+@pytest.mark.parametrize(("right", "sound"), [(10, True), (4, False)])
+def test_the_controls_are_reported_and_failing_them_changes_the_headline(right, sound):
+    counts = {"pairs": 10, "right": right, "wrong": 10 - right}
+    controls = dict.fromkeys(["off_topic", "cut_short", "padded"], counts) | {"passed": sound}
+    said = opening(summarize(rows_with(b=30, **NAMED)) | {"controls": controls})
+    assert said.headline.startswith("new is better" if sound else f"{UNRELIABLE} failed its")
+    assert f"{right} of 10" in " ".join(said.judge)
+
+
+def test_the_terminal_has_the_order_of_the_page(tmp_path):
+    earlier = write_run(tmp_path / "monday", rows_with(a=12, b=18, **NAMED))
+    rows = rows_with(b=30, usage={"calls": 1, "cost": 0.1}, **NAMED)
+    run = write_run(tmp_path / "nightly", rows, settings={"model": "vllm:judge"})
+    summary = summarize(run, gate="better", against=earlier)
+    stage = {"name": "cheap", "pairs": 9, "share": 0.3, "failed": 2, "calls": 70, "cost": None}
+    text = shown(long_summary(summary | {"stages": [stage]}))
+    parts = ["new is better", "on 30 questions", "not checked", "Gate 'better' passed", "nightly"]
+    parts += ["vllm:judge", "$3.00", "12 of 30 shared", "old won", "And 2 more", "1. cheap"]
+    assert sorted(parts, key=text.index) == parts
