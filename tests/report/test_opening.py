@@ -39,13 +39,14 @@ UNRELIABLE = "No reliable result for new against old (the baseline): the judge"
             "No reliable ranking of 3 systems: the judge disagrees with most labels.",
         ),
         (
-            [row(n, "ab"[n % 4 // 2], model_a=f"x{n % 2}", model_b="y") for n in range(39)],
-            "x0 ranks first of 3 systems, too close to y to call.",
+            rows_with(a=11, b=10, model_a="x", model_b="y")
+            + rows_with(a=21, start=21, model_a="y", model_b="z"),
+            "x ranks first of 3 systems, too close to y to call.",
         ),
     ],
 )
 def test_the_headline_names_the_systems_and_claims_no_more_than_is_known(rows, headline):
-    assert opening(summarize(rows)).headline.replace("x1", "x0") == headline
+    assert opening(summarize(rows)).headline == headline
 
 
 def test_a_result_that_rests_on_labels_alone_says_so():
@@ -76,5 +77,5 @@ def test_the_terminal_has_the_order_of_the_page(tmp_path):
     stage = {"name": "cheap", "pairs": 9, "share": 0.3, "failed": 2, "calls": 70, "cost": None}
     text = shown(long_summary(summary | {"stages": [stage]}))
     parts = ["new is better", "on 30 questions", "not checked", "Gate 'better' passed", "nightly"]
-    parts += ["vllm:judge", "$3.00", "12 of 30 shared", "old won", "And 2 more", "1. cheap"]
+    parts += ["vllm:judge", "$3.00", "12 of 30 shared", "Question 9", "And 2 more", "1. cheap"]
     assert sorted(parts, key=text.index) == parts

@@ -16,15 +16,15 @@ def score_span(interval: list[float]) -> str:
     return "{:.2f} to {:.2f}".format(*interval)
 
 
-def headline(summary: Summary) -> str:
+def headline(summary: Summary, caveat: str | None) -> str:
     if summary["mean_score"] is None:
         return "No response was graded."
     models = summary["by_model"]
     named = len(models) == 1 and models[0]["responses"] == summary["responses"]
     whose = f" for {models[0]['name']}" if named else ""
     interval = score_span(summary["interval"])
-    so_far = "" if summary["finished"] else ", but the run is unfinished"
-    return f"Mean score {summary['mean_score']:.2f}{whose} (95% interval {interval}){so_far}."
+    but = f", but {caveat}" if caveat else ""
+    return f"Mean score {summary['mean_score']:.2f}{whose} (95% interval {interval}){but}."
 
 
 def evidence(summary: Summary) -> list[str]:

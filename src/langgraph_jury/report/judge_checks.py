@@ -4,7 +4,7 @@ from langgraph_jury.report.wording import dollars, percent, span, votes_by
 from langgraph_jury.stats import obstacles
 from langgraph_jury.stats.summary import Summary
 
-STAGES_HEADER = ("Stage", "Pairs decided", "Share", "Calls", "Cost")
+STAGES_HEADER = ("Stage", "Pairs decided", "Share", "Failed", "Calls", "Cost")
 
 
 def fault(summary: Summary) -> str | None:
@@ -21,8 +21,9 @@ def contradicted(summary: Summary) -> bool:
 
 
 def swayed_by_order(summary: Summary) -> bool:
-    """Whether the two orders disagree on most pairs."""
-    return bool(summary["orders"]["disagree"] > summary["orders"]["pairs"] / 2)
+    """Whether the two orders disagree on most pairs, and nothing makes up for it."""
+    mostly = summary["orders"]["disagree"] > summary["orders"]["pairs"] / 2
+    return mostly and not labels_decide(summary)
 
 
 def labels_decide(summary: Summary) -> bool:
@@ -47,6 +48,8 @@ def findings(summary: Summary) -> list[str]:
         lines.append("The judge is not checked against labels.")
     if (bias := summary["position_bias"]) is not None:
         lines.append(f"Its two orders of reading disagree on {bias:.0%} of pairs.")
+    if (summary.get("run") or {}).get("calibrated"):
+        lines.append("It is calibrated.")
     return lines
 
 
@@ -77,8 +80,14 @@ def measures(summary: Summary) -> list[tuple[str, str, str]]:
 def stages(summary: Summary) -> list[list[str]]:
     """For a cascade, the cells under `STAGES_HEADER`."""
     return [
-        [s["name"], f"{s['pairs']:,}", percent(s["share"]), f"{s['calls']:,}", dollars(s["cost"])]
-        for s in summary.get("stages") or []
+        [
+            f"{number}. {stage['name']}",
+            f"{stage['pairs']:,}",
+            percent(stage["share"]),
+            *(f"{stage[count]:,}" for count in ("failed", "calls")),
+            dollars(stage["cost"]),
+        ]
+        for number, stage in enumerate(summary.get("stages") or [], 1)
     ]
 
 

@@ -29,8 +29,8 @@ class Opening:
 def opening(summary: Summary) -> Opening:
     """For a summary of any kind: two systems, a ranking or grades."""
     if is_graded(summary):
-        headline, evidence = grade_wording.headline(summary), grade_wording.evidence(summary)
-        judge = [grade_wording.NOT_CHECKED]
+        headline = grade_wording.headline(summary, _caveat(summary))
+        evidence, judge = grade_wording.evidence(summary), [grade_wording.NOT_CHECKED]
     else:
         headline, evidence = _headline(summary), list(_evidence(summary))
         judge = judge_checks.findings(summary)
@@ -77,7 +77,7 @@ def _caveat(summary: Summary) -> str | None:
         return "the run is unfinished"
     if summary["failed_share"] > _MUCH_MISSING:
         return f"{summary['failed_share']:.0%} of the run is unanswered or not fully judged"
-    if judge_checks.swayed_by_order(summary) and not judge_checks.labels_decide(summary):
+    if not is_graded(summary) and judge_checks.swayed_by_order(summary):
         return "the judge is easily swayed by order"
     return None
 

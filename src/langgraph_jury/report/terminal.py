@@ -115,7 +115,12 @@ def _ranking(summary: Summary) -> Iterator[RenderableType]:
     )
     yield table(["System", "Rating", "95% interval", "Won", "Tied", "Lost", "Pairs"], lines)
     if rates := [
-        [entry["name"], percent(rate["win_rate_b"]), span(rate["interval"]), f"{rate['pairs']:,}"]
+        [
+            entry["name"] + (" (from the ratings)" if rate.get("from_ratings") else ""),
+            percent(rate["win_rate_b"]),
+            span(rate["interval"]),
+            f"{rate['pairs']:,}",
+        ]
         for entry in ranking
         if (rate := entry["against_baseline"])
     ]:

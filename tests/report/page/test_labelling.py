@@ -1,4 +1,5 @@
 import csv
+import re
 
 from langgraph_jury.labelling.draws import write_review_sheet
 from langgraph_jury.report.summarize import summarize
@@ -32,7 +33,7 @@ def test_blind_labels_come_back_on_the_right_side_and_correct_the_judge(
     for line in sheet:
         shown = page.inner_text("body") + page.title() + page.url.partition("#")[2]
         assert line["question"] in shown
-        assert not any(word in shown for word in ("old", "new", "Tied", "margin"))
+        assert not re.search(r"\b(old|new|Tied|margin)\b", shown)
         keys.append(str(texts(page, "#blind .response .text").index("Good") + 1))
         page.keyboard.press(keys[-1])
     assert set(keys) == {"1", "2"}
