@@ -2,6 +2,7 @@
 
 from langgraph_jury.report.wording import dollars, percent, span, votes_by
 from langgraph_jury.stats import obstacles
+from langgraph_jury.stats.controls import control_sentences, failed_controls, passed_controls
 from langgraph_jury.stats.summary import Summary
 
 STAGES_HEADER = ("Stage", "Pairs decided", "Share", "Failed", "Calls", "Cost")
@@ -9,6 +10,8 @@ STAGES_HEADER = ("Stage", "Pairs decided", "Share", "Failed", "Calls", "Cost")
 
 def fault(summary: Summary) -> str | None:
     """If the judge is known to be unsound, what follows "the judge" in a sentence that says so."""
+    if failed_controls(summary.get("controls")):
+        return "failed its controls"
     if contradicted(summary):
         return "disagrees with most labels"
     if obstacles.judge_follows_position(summary, 0):
@@ -23,7 +26,7 @@ def contradicted(summary: Summary) -> bool:
 def swayed_by_order(summary: Summary) -> bool:
     """Whether the two orders disagree on most pairs, and nothing makes up for it."""
     mostly = summary["orders"]["disagree"] > summary["orders"]["pairs"] / 2
-    return mostly and not labels_decide(summary)
+    return mostly and not labels_decide(summary) and not passed_controls(summary.get("controls"))
 
 
 def labels_decide(summary: Summary) -> bool:
@@ -50,7 +53,7 @@ def findings(summary: Summary) -> list[str]:
         lines.append(f"Its two orders of reading disagree on {bias:.0%} of pairs.")
     if (summary.get("run") or {}).get("calibrated"):
         lines.append("It is calibrated.")
-    return lines
+    return lines + control_sentences(summary.get("controls"))
 
 
 def measures(summary: Summary) -> list[tuple[str, str, str]]:

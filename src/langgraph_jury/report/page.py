@@ -17,7 +17,6 @@ from langgraph_jury.report import (
     grade_wording,
     judge_checks,
     page_helpers,
-    ranking_wording,
     wording,
 )
 from langgraph_jury.report.opening import is_graded, opening
@@ -30,16 +29,7 @@ from langgraph_jury.store.atomic import replace_file
 
 _STYLES = ("page", "summary", "rows")
 _SCRIPTS = ("dom", "address", "text", "reviews", "row", "list", "label_store", "labelling", "main")
-_MODULES = (
-    against,
-    breakdowns,
-    by_system,
-    grade_wording,
-    judge_checks,
-    page_helpers,
-    ranking_wording,
-    wording,
-)
+_MODULES = (against, breakdowns, by_system, grade_wording, judge_checks, page_helpers, wording)
 
 
 def write_page(

@@ -1,19 +1,10 @@
 """A ranking in words: who is best, and which neighbours cannot be told apart."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 from langgraph_jury.files.remarks import some
+from langgraph_jury.stats.ranking import open_neighbours
 from langgraph_jury.stats.summary import Summary
-
-
-def open_neighbours(summary: Summary) -> list[tuple[str, str]]:
-    """The neighbours, higher first, whose order the run does not settle."""
-    return [
-        (higher["name"], lower["name"])
-        for higher, lower in pairwise(summary["ranking"])
-        if higher["group"] == lower["group"] and higher["interval"][0] <= lower["interval"][1]
-    ]
 
 
 def headline(summary: Summary) -> str:
@@ -22,7 +13,7 @@ def headline(summary: Summary) -> str:
     if ranking[-1]["group"] > 1:
         return f"The {len(ranking)} systems fall into {ranking[-1]['group']} groups that never met"
     first, second = ranking[0]["name"], ranking[1]["name"]
-    if (first, second) in open_neighbours(summary):
+    if [first, second] in open_neighbours(ranking):
         return f"{first} ranks first of {len(ranking)} systems, too close to {second} to call"
     return f"{first} ranks first of {len(ranking)} systems"
 
@@ -30,7 +21,7 @@ def headline(summary: Summary) -> str:
 def evidence(summary: Summary) -> Iterator[str]:
     if not summary["ranking"]:
         return
-    if close := [f"{higher} and {lower}" for higher, lower in open_neighbours(summary)]:
+    if close := [" and ".join(names) for names in open_neighbours(summary["ranking"])]:
         yield f"These neighbours cannot be told apart: {some(close, most=5)}."
     else:
         yield "Each system is shown to be better than the next."

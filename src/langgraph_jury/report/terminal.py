@@ -85,9 +85,6 @@ def line(text: str, style: str = "") -> Text:
     return Text(printable(text).replace("\n", " "), style)
 
 
-_table, _text = table, line
-
-
 def _spaced(sections: Sequence[RenderableType]) -> Group:
     return Group(*[part for section in sections for part in (Text(), section)][1:])
 
