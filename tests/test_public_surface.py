@@ -51,12 +51,17 @@ def prompt_names(factory):
 
 def graphs():
     for name in filter(lambda name: name.startswith("create_"), jury.__all__):
-        builder = getattr(jury, name)(jury.testing.FakeJudgeModel()).builder
+        factory, model = getattr(jury, name), jury.testing.FakeJudgeModel()
+        if factory is jury.create_cascade:
+            graph, prompts = factory([jury.create_bsm_judge(model), "human"], min_confidence=0), []
+        else:
+            graph, prompts = factory(model), prompt_names(factory)
+        builder = graph.builder
         for kind, names in (
             ("input", builder.given.model_fields),
             ("output", builder.result.model_fields),
             ("node", builder.nodes),
-            ("prompt", prompt_names(getattr(jury, name))),
+            ("prompt", prompts),
         ):
             yield from (f"{name}: {kind} {each}" for each in names)
 

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from langgraph_jury import agents as agents
     from langgraph_jury import testing as testing
     from langgraph_jury.bsm.general import create_bsm as create_bsm
+    from langgraph_jury.calibration.calibrate import calibrate as calibrate
     from langgraph_jury.errors import InputError as InputError
     from langgraph_jury.errors import SetupError as SetupError
     from langgraph_jury.experiments.compare import acompare as acompare
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from langgraph_jury.judges import roles as roles
     from langgraph_jury.judges.baselines import create_baseline_judge as create_baseline_judge
     from langgraph_jury.judges.bsm import create_bsm_judge as create_bsm_judge
+    from langgraph_jury.judges.cascade import create_cascade as create_cascade
     from langgraph_jury.judges.criterion import Criterion as Criterion
     from langgraph_jury.judges.grader import create_grader as create_grader
     from langgraph_jury.judges.reviewer import Reviewer as Reviewer
@@ -44,14 +46,16 @@ _NAMES = {
     "apick_best": "integrations.pick_best",
     "as_evaluator": "integrations.evaluator",
     "as_tool": "integrations.tool",
+    "calibrate": "calibration.calibrate",
     "compare": "experiments.compare",
     "create_baseline_judge": "judges.baselines",
     "create_bsm": "bsm.general",
     "create_bsm_judge": "judges.bsm",
+    "create_cascade": "judges.cascade",
     "create_grader": "judges.grader",
     "create_widedeep_judge": "judges.widedeep",
-    "judge_pairs": "runs.batch",
     "create_writer": "writing.writer",
+    "judge_pairs": "runs.batch",
     "load_model": "models.loading",
     "pick_best": "integrations.pick_best",
     "read_pairs": "files.pairs",

@@ -10,6 +10,7 @@ import warnings
 import typer
 
 from langgraph_jury.cli.bench import bench
+from langgraph_jury.cli.calibrate import calibrate
 from langgraph_jury.cli.compare import compare
 from langgraph_jury.cli.console import Exit, err, note
 from langgraph_jury.cli.export import export
@@ -34,6 +35,7 @@ app.command()(judge)
 app.command()(grade)
 app.command()(report)
 app.command()(review)
+app.command()(calibrate)
 app.command()(export)
 app.command()(bench)
 app.command()(write)

@@ -19,6 +19,7 @@ from langgraph_jury.stats.length import length_controlled, length_gap
 from langgraph_jury.stats.questions import question_key, question_numbers
 from langgraph_jury.stats.ranking import MAX_SYSTEMS, open_neighbours, ranking
 from langgraph_jury.stats.resampling import Floats, Numbers
+from langgraph_jury.stats.stages import stage_summary
 from langgraph_jury.stats.systems import Systems, baseline_by_name, match_of
 from langgraph_jury.stats.warnings import warnings_on
 from langgraph_jury.stats.win_rate import MIN_QUESTIONS, detectable_loss, win_rate
@@ -29,7 +30,7 @@ _RATE = ("win_rate_b", "interval", "decision")
 _CURVE_STEPS = 20
 _KEPT = (
     *("id", "model_a", "model_b", "category", "turn", "label"),
-    *("winner", "status", "margin", "consistent", "confidence"),
+    *("winner", "status", "margin", "consistent", "confidence", "uncalibrated"),
 )
 
 
@@ -57,7 +58,7 @@ def full_summary(rows: Sequence[Row], checked: Checked, run: RunFacts, seed: int
     summary = overview(rows, questions, checked, run, seed)
     summary["usage"] = max(usage, run.usage or usage, key=lambda used: used.calls).model_dump()
     summary |= {"length_controlled": None, "by_category": [], "by_turn": [], "by_criterion": []}
-    summary["rare_criteria"] = 0
+    summary |= {"rare_criteria": 0, "stages": stage_summary(whole_rows)}
     if summary["ranking"] is None:
         systems = Systems.of(rows, run.baseline)
         scores = systems.scores(checked.outcomes(rows))
