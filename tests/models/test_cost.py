@@ -61,6 +61,8 @@ def test_a_message_is_priced_from_its_own_metadata(provider, model, details, for
         ("openai:gpt-4o-mini", {"base_url": "https://127.0.0.1:1/v1"}, None),
         ("openai:gpt-4o-mini", {"price": (1, 2)}, 3),
         ("anthropic:claude-sonnet-4-5", {}, 18),
+        ("google_genai:gemma-3", {}, None),
+        ("google_genai:gemma-3", {"price": (0, 0)}, 0),
         ("vllm:gpt-4o-mini", {}, None),
         ("ollama:llama3", {}, None),
         ("local:any", {}, 0),

@@ -2,6 +2,7 @@
 
 import asyncio
 
+import httpx
 import pytest
 
 from langgraph_jury import SetupError, Verdict, create_bsm_judge, load_model
@@ -63,6 +64,19 @@ def test_a_users_own_chat_ollama_is_not_allowed_to_cut_the_prompt_either(ollama)
 
     own = ChatOllama(model="smol", base_url=ollama[0], num_ctx=1024, num_thread=1)
     assert "num_ctx" in create_bsm_judge(own, criteria=CRITERIA).invoke(TOO_LONG)["error"]
+
+
+def test_a_prompt_that_ollama_cuts_at_its_openai_address_fails(ollama):
+    model = load_model("vllm:smol-short", base_url=f"{ollama[0]}/v1")
+    short = {
+        "model": "smol-short",
+        "from": "smol",
+        "parameters": {"num_ctx": 1024, "num_thread": 1},
+    }
+    httpx.post(f"{ollama[0]}/api/create", json=short, timeout=60).raise_for_status()
+    longer = PAIR | {"response_b": TOO_LONG["response_b"] * 2}
+    verdict = create_bsm_judge(model, mode="fast", criteria=["Accuracy"]).invoke(longer)
+    assert "cut the prompt" in verdict["error"]
 
 
 def test_ollama_without_the_model_says_how_to_fetch_it(ollama):

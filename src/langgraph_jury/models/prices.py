@@ -66,9 +66,11 @@ class ListedPrice:
                 cache_write_1h_tokens=tokens.cache_write_1h,
             )
             tier = {"service_tier": tokens.service_tier} if tokens.service_tier else None
-            return float(calc_price(counts, self.model, price_context=tier, **seller).total_price)
+            listed = calc_price(counts, self.model, price_context=tier, **seller)
         except (LookupError, ValueError):  # An unlisted model, or counts that do not add up.
             return None
+        # The list gives zero for a model that is not priced by the token.
+        return float(listed.total_price) or None
 
 
 Price = GivenPrice | ListedPrice

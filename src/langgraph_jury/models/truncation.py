@@ -20,7 +20,7 @@ _SMALLEST_CONTEXT = 500
 _MOST_CHARACTERS_A_TOKEN = 8
 _EXTRA_WORDS = 100
 
-_RUN = re.compile(r"(.)\1{2,}", re.DOTALL)
+_RUN = re.compile(r"(.)\1\1+", re.DOTALL)
 _EAST_ASIAN = re.compile("[\u2e80-\ud7ff]")
 
 
@@ -44,10 +44,11 @@ class TruncationCheck:
         read = max(usage.input_tokens, usage.cached_tokens)
         if backend.embedded or read < _SMALLEST_CONTEXT:
             return None, Usage()
-        fewest = _fewest_tokens(request.prompt)
         # Context sizes are multiples of 1,024, so near one a smaller shortfall is suspect too.
-        expected = fewest * 1.7 if (read + 8) % 1024 <= 16 else fewest
-        if read >= expected or fewest <= self._read_whole:
+        plausible = max(read / 1.7 if (read + 8) % 1024 <= 16 else read, self._read_whole)
+        # The size in bytes is an upper bound that settles most prompts far more quickly.
+        at_most = len(request.prompt.encode(errors="replace")) // _MOST_CHARACTERS_A_TOKEN
+        if at_most <= plausible or (fewest := _fewest_tokens(request.prompt)) <= plausible:
             return None, Usage()
         # No cache holds a prompt with a new start, so the count must grow unless the server cuts.
         longer = f"{uuid.uuid4().hex}{' ignore' * _EXTRA_WORDS}\n\n{request.prompt}"
