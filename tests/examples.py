@@ -51,7 +51,7 @@ def run_script(path, monkeypatch):
 def replace_every_model(server, monkeypatch):
     """Send the calls of any model to `server`, and answer any `input()` with "a"."""
     monkeypatch.setattr("builtins.input", lambda prompt="": "a")
-    real_backend, real_lookup = loading._backend_for_spec, socket.getaddrinfo
+    real_backend, real_lookup = loading.backend_for_spec, socket.getaddrinfo
 
     def backend(spec, base_url, api_key, timeout, options):
         prefix, _, name = spec.partition(":")
@@ -69,7 +69,7 @@ def replace_every_model(server, monkeypatch):
             host, port = server.server_address
         return real_lookup(host, port, *arguments, **options)
 
-    monkeypatch.setattr(loading, "_backend_for_spec", backend)
+    monkeypatch.setattr(loading, "backend_for_spec", backend)
     monkeypatch.setattr(socket, "getaddrinfo", lookup)
     for name, value in {
         "OPENAI_API_KEY": "test",
