@@ -1,6 +1,7 @@
 """The Branch-Solve-Merge judge (Saha et al., arXiv 2310.15123)."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Literal
 
 from langgraph.types import Checkpointer
@@ -41,6 +42,7 @@ def create_bsm_judge(
     max_depth: int = 1,
     tie_band: float | None = None,
     prompts: Mapping[str, str] | None = None,
+    calibration: str | Path | None = None,
     name: str = "bsm_judge",
     checkpointer: Checkpointer = None,
     output_key: str | None = None,
@@ -62,6 +64,7 @@ def create_bsm_judge(
         max_depth: Above 1, a criterion may split into sub-criteria that average into it.
         tie_band: A margin this close to 0 is a tie.
         prompts: Wording for the steps "branch", "split", "solve", "alone", "required" and "merge".
+        calibration: A file that `calibrate` wrote for this judge.
         name: The graph's name.
         checkpointer: As for any LangGraph graph.
         output_key: Puts the whole verdict under this one key.
@@ -121,6 +124,7 @@ def _build(source: JudgeSource, **graph_options: Any) -> Graph:
         alone_prompt=prompts.get("alone"),
         required_prompt=prompts.get("required"),
         merge_prompt=prompts.get("merge"),
+        calibration=source.calibration,
     )
     return build(program, source, max_depth=settings["max_depth"], **graph_options)
 

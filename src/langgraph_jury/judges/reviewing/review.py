@@ -6,10 +6,10 @@ from typing import Any
 
 from langchain_core.runnables import Runnable
 
+from langgraph_jury.graph.agent_calls import ask_agent
 from langgraph_jury.graph.budget import CallBudget
 from langgraph_jury.graph.prompting import Fence, Prompt
 from langgraph_jury.graph.steps import Steps
-from langgraph_jury.judges.reviewing.agent_reviewer import ask_agent
 from langgraph_jury.judges.reviewing.forms import Form, Reading
 from langgraph_jury.judges.reviewing.showing import PairData, show, swap_names, texts_of
 from langgraph_jury.models.calls import CallFailedError, Request

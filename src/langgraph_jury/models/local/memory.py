@@ -16,7 +16,7 @@ _SMALLER = {
 """Models to suggest, with the bytes of their weights."""
 _LEAST_ROOM = 5e8
 """Bytes beside the weights, without which not even a short prompt can be read."""
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def parameters_of(config: Any) -> int:
@@ -32,8 +32,8 @@ def free_bytes(device: str) -> int:
     memory = psutil.virtual_memory()
     # Other systems grow their swap as needed, so there only the total is a limit.
     free: int = memory.available + psutil.swap_memory().free if psutil.LINUX else memory.total
-    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
-    return min(free, int(limit)) if limit.isdigit() else free
+    limits = [file.read_text().strip() for file in map(Path, _CONTAINER_LIMITS) if file.exists()]
+    return min([free, *(int(limit) for limit in limits if limit.isdigit())])
 
 
 def require_room(name: str, weight_bytes: int, device: str) -> None:
