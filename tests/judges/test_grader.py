@@ -7,6 +7,7 @@ import math
 import pytest
 
 from langgraph_jury import Criterion, InputError, SetupError, as_tool, create_grader, pick_best
+from langgraph_jury.records import fingerprint
 from langgraph_jury.testing import FakeJudgeModel
 from tests.loopback import Say
 from tests.trajectories import trajectory
@@ -181,6 +182,16 @@ def test_an_agent_is_graded_on_its_steps():
         for tool in ("get_weather", "send_mail")
     ]
     assert scores == [1, 0]
+
+
+def test_a_stored_spec_sends_the_same_prompts():
+    """If this fails, old runs would resume with another grader. Add a spec version instead."""
+    model = knows_lima()
+    prompts = {"branch": "{question}", "solve": "{question}{reference}{response}{criterion}"}
+    rows = [ROW | {"reference": "Lima", "context": "Atlas"}, ROW | {"response": trajectory("f")}]
+    for mode in ("written", "fast"):
+        create_grader(model, mode=mode, prompts=prompts).batch(rows)
+    assert fingerprint(sorted(set(model.prompts))) == "b24b7560a0a532c0907228375b70b134"
 
 
 def test_what_needs_a_pair_judge_refuses_a_grader():

@@ -42,7 +42,8 @@ class Criterion:
                 f"The description {about} {self.description!r}. Give text or a function."
             )
         if not _is_number(self.weight) or not 0 < self.weight < math.inf:
-            raise InputError(f"The weight {about} {self.weight!r}. Give a number above 0.")
+            remedy = "Give a number above 0" + ", without quotes" * isinstance(self.weight, str)
+            raise InputError(f"The weight {about} {self.weight!r}. {remedy}.")
         if not isinstance(self.required, bool):
             raise InputError(f"`required` {about} {self.required!r}. Give true or false.")
 

@@ -9,10 +9,11 @@ import numpy as np
 from langgraph_jury.errors import InputError
 from langgraph_jury.records import Row, Usage, fingerprint
 from langgraph_jury.records.coverage import Coverage
+from langgraph_jury.records.kinds import GRADES
 from langgraph_jury.stats.completeness import completeness
 from langgraph_jury.stats.obstacles import Summary, first_obstacle, unanswered_questions, unfinished
 from langgraph_jury.stats.questions import question_key
-from langgraph_jury.stats.resampling import mean_interval
+from langgraph_jury.stats.resampling import Numbers, mean_interval
 from langgraph_jury.stats.win_rate import MIN_QUESTIONS
 
 WORST_ROWS = 5
@@ -54,11 +55,11 @@ def grade_summary(
             worst.append({name: row[name] for name in _OF_THE_WORST})
             worst = sorted(worst, key=worst_first)[:WORST_ROWS]
     incomplete = [status != "ok" for status in statuses]
-    summary = _figures(scores, seed) | completeness(incomplete, _numbered(scores), coverage)
-    summary |= {
-        "kind": "grades",
+    summary = {
+        "kind": GRADES.name,
+        **_figures(scores, seed),
+        **completeness(incomplete, _numbered(scores), coverage, GRADES.items),
         "finished": finished,
-        "subset": summary["subset"] and _about_responses(summary["subset"]),
         "partial": statuses.count("partial"),
         "missed_required": missed_required,
         "by_criterion": _largest(groups["criterion"], seed),
@@ -100,12 +101,7 @@ def min_score_gate(summary: Summary, min_score: float, max_failed: float) -> dic
     return {"rule": "min-score", "passed": passed, "reason": reason}
 
 
-def _about_responses(text: str) -> str:
-    """The checks are shared with runs of pairs, and worded for them."""
-    return text.replace("pairs", "responses").replace("Judge", "Grade").replace("judge", "grade")
-
-
-def _numbered(scores: Sequence[_Score]) -> Any:
+def _numbered(scores: Sequence[_Score]) -> Numbers:
     return np.unique([each.question for each in scores], return_inverse=True)[1]
 
 
