@@ -35,6 +35,7 @@ EXPECTED = {
     "bsm_judge": (PAIR, "branch solve merge"),
     "widedeep_judge": (PAIR, "recruit review discuss:layer_2 discuss:layer_3 chair"),
     "baseline_judge": (PAIR, "plan review tally"),
+    "cascade": (PAIR, "stage_1:review stage_2:solve human decide"),
     "grader": (CASES["grader"].first, "branch solve merge"),
     "solve": (CASES["bsm"].second, "branch solve merge depth_2:branch_2 depth_2:merge_2"),
     "writer": (CASES["writer"].second, "branch solve merge"),

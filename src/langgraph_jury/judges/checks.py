@@ -37,9 +37,9 @@ def unattended(judge: Judge, use: str, *, or_grader: bool = False) -> Judge:
     """The judge without checkpoints, in which verdicts made at once would overwrite each other."""
     if not (or_grader and is_grader(judge)):
         require_judge(judge)
-    if (source := source_of(judge)) and source.spec.settings.get("chair") == "human":
+    if (source := source_of(judge)) and source.spec.needs_a_person:
         raise InputError(
-            f'{use} cannot pause for a human chair. Use a chair other than "human", and check '
+            f'{use} cannot pause for a human chair or stage. Leave out "human", and check '
             "a run's doubtful rows with `langgraph-jury review`."
         )
     return judge.copy({"checkpointer": False}) if isinstance(judge, Pregel) else judge
