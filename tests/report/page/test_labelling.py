@@ -64,6 +64,7 @@ def test_work_survives_a_reload_and_the_page_says_what_is_not_downloaded(
     assert page.inner_text("#waiting") == "Not downloaded yet: 3 labels, on pairs 1 to 2, 4."
     download(page, tmp_path)
     assert page.inner_text("#waiting") == "Every label is downloaded."
+    assert "--labels labels.csv" in page.inner_text("#label-view")
     page.keyboard.press("ArrowLeft")
     assert page.get_attribute("#choose-tie", "aria-pressed") == "true"
     page.keyboard.press("x")

@@ -22,6 +22,7 @@ function showProgress() {
   byId("waiting").className = waiting.length ? "hint toned warning" : "hint";
   byId("download").classList.toggle("primary", waiting.length > 0);
   setEnabled("download", labelled + waiting.length > 0);
+  byId("next-step").hidden = !labelled || waiting.length > 0;
   byId("no-storage").hidden = !unstored.size;
   [...byId("drawn").children].forEach((link, place) => {
     const state = isWaiting(keys[place]) ? "not downloaded" : stored(keys[place]).label ? "downloaded" : "no label";
