@@ -97,6 +97,8 @@ def _evidence(summary: Summary) -> Iterator[str]:
         yield _meaning(summary)
     total = f"{counted(summary['pairs'], 'pair')} on {counted(summary['questions'], 'question')}"
     yield f"Of {total}: {won}{summary['ties']:,} tied, {summary['failed']:,} failed."
+    if not summary["systems"] and summary["pairs"]:
+        yield "A is the baseline."
     if summary["checked"]:
         yield f"A label is final on {counted(summary['checked'], 'pair')}."
     if summary["partial"]:
