@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 from typer import Exit as Quit
 
-from langgraph_jury.cli import methods, options
+from langgraph_jury.cli import escalation, methods, options
 from langgraph_jury.cli.console import Exit, err, note, out, print_json
 from langgraph_jury.cli.stopping import stoppable
 from langgraph_jury.errors import InputError
@@ -144,6 +144,11 @@ def judge(
     model_options: options.ModelOptions = None,
     seed: options.Seed = None,
     price: options.Price = None,
+    calibration: escalation.CalibrationFile = None,
+    reuse: escalation.Reuse = None,
+    escalate: escalation.Escalate = None,
+    min_confidence: escalation.MinConfidence = None,
+    escalate_options: escalation.EscalateOptions = None,
 ) -> None:
     """Say which of two responses is better: for each pair in files, or for one.
 
@@ -151,7 +156,12 @@ def judge(
     """
     model = options.ModelFlags(spec, base_url, concurrency, model_options, seed, price)
     keywords = options.keywords("--set", settings)
-    flags = methods.JudgeFlags(model, method, mode, criteria, panel, keywords, rubric)
+    calibrated = escalation.CalibrationFlags(
+        calibration, reuse, escalate, min_confidence, escalate_options
+    )
+    flags = methods.JudgeFlags(
+        model, method, mode, criteria, panel, keywords, rubric, calibration=calibrated
+    )
     if method == GRADER:
         raise InputError("The grader reads one response, not a pair. Use `langgraph-jury grade`.")
     if not files:
@@ -161,9 +171,13 @@ def judge(
             "--limit": limit,
             "--sample": sample,
             "--map": column_map,
+            "--max-pairs": max_pairs,
+            "--controls": controls,
+            "--dry-run": dry_run,
+            "--max-cost": max_cost is not None,
+            "--scheduler": scheduler,
+            "--reuse": reuse,
         }
-        for_files |= {"--max-pairs": max_pairs, "--controls": controls, "--dry-run": dry_run}
-        for_files |= {"--max-cost": max_cost is not None, "--scheduler": scheduler}
         if flag := next((name for name, value in for_files.items() if value), None):
             raise InputError(f"{flag} is for files. Leave it out, or put the pair in a file.")
         if flags.rubric:
@@ -186,6 +200,7 @@ def judge(
         if dry_run:
             judge_files.print_estimate(folder, graph, pairs, run)
         else:
+            calibrated.reuse_into(folder)
             raise Quit(judge_files.judge_into(folder, graph, pairs, run))
 
 

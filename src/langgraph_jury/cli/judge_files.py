@@ -1,24 +1,19 @@
-"""`judge FILE...` and `grade FILE...`: reads, runs, and prints the results as they come."""
+"""`judge FILE...` and `grade FILE...`: reads the files, then estimates or runs."""
 
 import asyncio
-import shlex
-from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from langgraph_jury.cli.console import Exit, err, note, out, print_json
+from langgraph_jury.cli.console import Exit, note, out, print_json
 from langgraph_jury.cli.progress import RunProgress
 from langgraph_jury.cli.stopping import stoppable
 from langgraph_jury.files import responses
 from langgraph_jury.files.pairs import load_pairs, open_pairs
-from langgraph_jury.records import Pair, Row
+from langgraph_jury.records import Pair
 from langgraph_jury.records.grades import Response
-from langgraph_jury.records.kinds import GRADES
-from langgraph_jury.stats.controls import control_results
-from langgraph_jury.store.header import REPORT_FILE
 from langgraph_jury.store.spool import Pairs, Spool
 
 if TYPE_CHECKING:
@@ -83,6 +78,7 @@ def read_input(
 
 
 def print_estimate(folder: Path, judge: "Judge", pairs: Pairs, flags: RunFlags) -> None:
+    from langgraph_jury.judges.method import require_source
     from langgraph_jury.runs.batch import estimate_rest
     from langgraph_jury.runs.estimate import CHARACTERS_PER_TOKEN
     from langgraph_jury.runs.resuming import resume
@@ -105,13 +101,15 @@ def print_estimate(folder: Path, judge: "Judge", pairs: Pairs, flags: RunFlags) 
             "thinking\n"
             f"Cost of those tokens: {dollars}"
         )
+    escalated = "that every pair is escalated, " if require_source(resumed.judge).later else ""
     note(
         "No model was called. This assumes the most criteria or reviewers allowed, no retries, "
-        f"and {CHARACTERS_PER_TOKEN} characters a token."
+        f"{escalated}and {CHARACTERS_PER_TOKEN} characters a token."
     )
 
 
 def judge_into(folder: Path, judge: "Judge", pairs: Pairs, flags: RunFlags) -> Exit:
+    from langgraph_jury.cli.run_results import print_outcome
     from langgraph_jury.judges.method import require_source
     from langgraph_jury.runs.batch import require_prices
     from langgraph_jury.runs.resuming import open_run
@@ -121,63 +119,25 @@ def judge_into(folder: Path, judge: "Judge", pairs: Pairs, flags: RunFlags) -> E
     opened = open_run(folder, judge, pairs, **flags.for_run)
     with stoppable(require_source(judge), folder), opened as (run, resumed):
         note_start(run, resumed.supplied)
-        complete_with_progress(run, resumed.judge, flags, print_rows=True)
-        return _print_outcome(run, flags.as_json)
+        _complete(run, resumed.judge, flags)
+        note_end(run)
+        return print_outcome(run, flags.as_json)
 
 
-def complete_with_progress(
-    run: "Run", judge: "Judge", flags: RunFlags, *, print_rows: bool = False
-) -> None:
-    """Judge what the run lacks. Rows are printed with `--json`, or if there are few."""
+def _complete(run: "Run", judge: "Judge", flags: RunFlags) -> None:
+    from langgraph_jury.cli.run_results import RowPrinter
     from langgraph_jury.runs.batch import complete
 
-    shown = print_rows and (flags.as_json or run.size <= MOST_SHOWN_IN_FULL)
+    shown = flags.as_json or run.size <= MOST_SHOWN_IN_FULL
     total, kept = run.size + len(run.pending_controls), run.size - run.to_judge
     with RunProgress(total, kept, run.kind.items, run.kind.done.capitalize()) as progress:
-        printer = _Printer(run, progress, flags.as_json)
+        printer = RowPrinter(run, progress, flags.as_json)
         if shown and not run.matches:
             printer.start(set(run.pending))
         work = complete(run, judge, printer.done, flags.scheduler, flags.max_cost, progress.add)
         asyncio.run(work)
-        if shown and run.matches:  # Only now is it known which pairs the budget went on.
+        if shown and run.matches:  # Only now is it known which pairs were picked.
             printer.start(set())
-    if len(run.selected) < run.size:
-        note(f"Stopped after {len(run.selected):,} pairs: no more are needed for the order.")
-    if failed := len(run.pending_controls):
-        note(f"Warning: failed or partial controls: {failed}. The same command tries them again.")
-
-
-class _Printer:
-    """Prints each row as soon as all before it in the input are done."""
-
-    def __init__(self, run: "Run", progress: RunProgress, as_json: bool) -> None:
-        self._run, self._progress, self._as_json = run, progress, as_json
-        self._awaited: set[int] = set()
-        self._unprinted: deque[int] = deque()
-
-    def start(self, awaited: set[int]) -> None:
-        self._awaited, self._unprinted = awaited, deque(self._run.selected)
-        self._catch_up()
-
-    def done(self, index: int, row: Row) -> None:
-        self._progress.add(row)
-        self._awaited.discard(index)
-        self._catch_up()
-
-    def _catch_up(self) -> None:
-        from langgraph_jury.report.grades import show_grade
-        from langgraph_jury.report.verdict import show_verdict
-
-        show = show_grade if self._run.kind is GRADES else show_verdict
-        while self._unprinted and self._unprinted[0] not in self._awaited:
-            row = self._run.row(self._unprinted.popleft())
-            with self._progress.aside():
-                if self._as_json:
-                    print_json(row)
-                else:
-                    out.print(show(row))
-                    out.rule(style="dim")
-                out.file.flush()
 
 
 def _to_do(run: "Run") -> str:
@@ -209,40 +169,8 @@ def note_start(run: "Run", supplied: str) -> None:
         note(f"Warning: damaged lines were dropped from the {results}: {run.ledger.damaged:,}.")
 
 
-def _print_outcome(run: "Run", as_json: bool) -> Exit:
-    from langgraph_jury.report.grades import short_grade_summary
-    from langgraph_jury.report.terminal import short_summary
-    from langgraph_jury.stats.grades import grade_summary
-
-    counts: Counter[str] = Counter()
-    first_error: dict[str, str] = {}
-
-    def counted() -> Iterator[Row]:
-        for row in run.rows():
-            counts[row["status"]] += 1
-            first_error.setdefault(row["status"], f"The first is {row['id']}: {row['error']}")
-            yield row
-
-    coverage = run.selection.coverage(run.pairs, set(run.selected))
-    if run.kind is GRADES:
-        summary = short_grade_summary(grade_summary(counted(), coverage))
-    else:
-        controls = control_results(list(run.controls.rows())) if run.controls else None
-        summary = short_summary(counted(), coverage=coverage, extra={"controls": controls})
-    (err if as_json else out).print(summary)
-    results = run.kind.results
-    for status in ("partial", "failed"):
-        if counts[status]:
-            note(
-                f"Warning: {status} {results}: {counts[status]:,}. The same command tries them "
-                f"again. {first_error[status]}"
-            )
-    if run.not_selected:
-        flag = "--sample" if run.selection.sample else "--limit"
-        note(f"The folder also keeps {results} beyond {flag}: {run.not_selected:,}.")
-    changed = run.pending or run.ledger.outdated
-    stale = changed and (run.folder / REPORT_FILE).exists()
-    purpose = f"Its {REPORT_FILE} is now out of date. To renew it" if stale else "For the report"
-    command = shlex.join(["langgraph-jury", "report", str(run.folder)])
-    note(f"The {results} are in the run folder. {purpose}: {command}")
-    return Exit.INCOMPLETE if counts["failed"] else Exit.DONE
+def note_end(run: "Run") -> None:
+    if len(run.selected) < run.size:
+        note(f"Stopped at {len(run.selected):,} pairs: they are enough to show the order.")
+    if failed := len(run.pending_controls):
+        note(f"Warning: failed or partial controls: {failed}. The same command tries them again.")

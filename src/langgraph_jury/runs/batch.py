@@ -155,12 +155,12 @@ def estimate_rest(run: Run, judge: Judge) -> dict[str, Any]:
 
 def require_prices(judge: Judge) -> None:
     """A limit on cost needs the price of each of the judge's models."""
-    source = require_source(judge, "A limit on cost")
-    for client in (source.client, *source.reviewers.values()):
+    for client in require_source(judge, "A limit on cost").models():
         if isinstance(client, ModelClient) and client.backend.cost_of(1, 1) is None:
             raise InputError(
                 f"--max-cost needs the price of {client.backend.name}, which is not known. Give "
-                "--price IN,OUT (for a reviewer, `price` in the panel's file)."
+                "--price IN,OUT (for a reviewer, `price` in the panel's file; for --escalate, "
+                "--escalate-option price=IN,OUT)."
             )
 
 

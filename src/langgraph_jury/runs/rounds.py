@@ -23,6 +23,7 @@ def rounds(run: Run, matches: Matches) -> Iterator[list[int]]:
     questions: dict[int, int] = {}
     numbers: dict[str, int] = {}
     shape = fingerprint([matches.systems, matches.counts.tolist(), len(run.pairs)])
+    seed = int(fingerprint(["rounds", run.selection.seed])[:16], 16)
     picked, retried = _stored_round(run, shape), list(run.pending)
     while True:
         new = [index for index in picked if index not in run.ledger][: run.size - len(run.selected)]
@@ -37,9 +38,8 @@ def rounds(run: Run, matches: Matches) -> Iterator[list[int]]:
                 key = fingerprint(question_key(row["question"]))
                 questions[index] = numbers.setdefault(key, len(numbers))
         standings = Standings(matches, scores)
-        if standings.are_settled(questions):
+        if len(scores) >= run.header.pairs and standings.are_settled(questions):
             return
-        seed = int(fingerprint([run.selection.seed, len(scores)])[:16], 16)
         picked, retried = standings.next_round(seed), []
         if not picked:
             return

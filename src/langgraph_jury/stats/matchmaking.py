@@ -37,7 +37,7 @@ class Standings:
         for one, other, won in [(self._a, self._b, 1 - outcomes), (self._b, self._a, outcomes)]:
             np.add.at(self._played, (one, other), 1)
             np.add.at(wins, (one, other), np.nan_to_num(won))
-        self._strengths = _fit(wins)
+        self._strengths = fit_strengths(wins)
         # Failed pairs count here, or a system that always fails would draw the whole budget.
         self._covariance = np.linalg.inv(_precision(self._played, self._strengths)).astype(float)
 
@@ -70,11 +70,12 @@ class Standings:
 
         The size does not depend on the budget, so that a larger budget continues a smaller one.
         """
-        random = np.random.default_rng(seed)
+        random = np.random.default_rng([seed, len(self._judged)])
         systems = len(self._strengths)
         size = max(SMALLEST_ROUND, 2 * systems, int(_GROWTH * len(self._judged)))
         links = self._matches.links_needed(self._judged, random.permutation(systems))
-        return self._with_questions(self._pairings(links, size, balanced_every, random), random)
+        pairings = self._pairings(links, size, balanced_every, random)
+        return self._with_questions(pairings, seed, random)
 
     def _pairings(
         self,
@@ -114,7 +115,7 @@ class Standings:
         return chosen
 
     def _with_questions(
-        self, pairings: list[tuple[int, int]], random: np.random.Generator
+        self, pairings: list[tuple[int, int]], seed: int, random: np.random.Generator
     ) -> list[int]:
         """Each match takes the question on which its two systems have been judged least."""
         uses = np.zeros((len(self._strengths), self._questions.max(initial=0) + 1), np.int32)
@@ -122,16 +123,27 @@ class Standings:
         judged, taken = np.array(self._judged, np.intp), {}
         for (a, b), count in Counter(pairings).items():
             indices, questions = self._matches.between(a, b)
-            if (missing := questions.max() + 1 - uses.shape[1]) > 0:
-                uses = np.pad(uses, [(0, 0), (0, missing)])
-            cost = uses[a, questions] + uses[b, questions] + random.random(len(questions))
-            best: Numbers = np.where(np.isin(indices, judged), np.inf, cost).argsort()[:count]
+            free = random.permutation(np.flatnonzero(~np.isin(indices, judged)))
+            indices, questions = indices[free], questions[free]
+            uses = np.pad(uses, [(0, 0), (0, max(0, questions.max() + 1 - uses.shape[1]))])
+            # Ties go the same way in every round, so an edited answer's pair is picked again.
+            ties = np.random.default_rng([seed, a, b, 1]).random(uses.shape[1])
+            cost = (uses[a] + uses[b] + ties)[questions] + 2 * _earlier_copies(questions)
+            best = cost.argsort()[:count]
             uses[np.ix_([a, b], questions[best])] += 1
             taken[a, b] = iter(indices[best].tolist())
         return [next(taken[pairing]) for pairing in pairings]
 
 
-def _fit(wins: Floats) -> Floats:
+def _earlier_copies(values: Numbers) -> Numbers:
+    """For each value, how often it has occurred before."""
+    order = values.argsort(kind="stable")
+    copies = np.empty_like(values)
+    copies[order] = np.arange(len(values)) - values[order].searchsorted(values[order])
+    return copies
+
+
+def fit_strengths(wins: Floats) -> Floats:
     """The most probable strengths, by Newton's method. `wins[a, b]` is a's score against b."""
     games, strengths = wins + wins.T, np.zeros(len(wins))
     for _ in range(_NEWTON_STEPS):

@@ -80,6 +80,13 @@ class Run:
         self.not_selected = len(kept) - len(self.selected)
         """How many verdicts the folder keeps from an earlier, wider selection."""
 
+        planned = len(kept)
+        if max_pairs and before.coverage.max_pairs and before.coverage.pairs:
+            # The verdicts that survive an edit of the input are no fair sample of it, so the run
+            # may not stop early until it has judged the same share again.
+            share = before.pairs / before.coverage.pairs
+            planned = max(planned, min(self.size, round(share * len(pairs))))
+
         wanted = before.controls if controls is None else controls
         self.controls = self._control_ledger(kept) if wanted else None
         self.header = before.model_copy(
@@ -88,7 +95,7 @@ class Run:
                 "kind": kind.name,
                 **judge,
                 "spec_version": spec.version,
-                "pairs": len(kept),
+                "pairs": planned,
                 "coverage": selection.coverage(pairs, kept),
                 "controls": wanted,
                 **header_fields,
@@ -124,7 +131,7 @@ class Run:
         """Add a round of a run on a budget."""
         self.selected = sorted(self.selected + indices)
         self.pending += indices
-        self.header.pairs = len(self.selected)
+        self.header.pairs = max(self.header.pairs, len(self.selected))
 
     def row(self, index: int) -> Row:
         with using(self.folder):
@@ -164,6 +171,7 @@ class Run:
 
     def finish(self) -> None:
         self._rewrite()
+        self.header.pairs = len(self.selected) + self.not_selected
         write_header(self.folder, self.header, finished=True)
 
     def _ledgers(self) -> list[Ledger]:

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from langgraph_jury.records import Row, Usage, fingerprint
+from langgraph_jury.records import Row, fingerprint
 from langgraph_jury.records.kinds import Kind
+from langgraph_jury.records.verdicts import with_usage_of
 from langgraph_jury.store.atomic import write_whole
 from langgraph_jury.store.header import checked_row
 from langgraph_jury.store.spool import Pairs
@@ -57,8 +58,7 @@ class Ledger:
     def append(self, index: int, row: Row) -> None:
         """Keep a verdict. The usage of a row that was tried before is that of all its tries."""
         if index in self:
-            spent = Usage(**self.row(index)["usage"]) + Usage(**row["usage"])
-            row = row | {"usage": spent.model_dump()}
+            row = with_usage_of(self.row(index), row)
         with self._path.open("ab") as file:
             offset = file.tell()
             file.write(_line(row))
