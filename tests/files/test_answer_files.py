@@ -164,7 +164,8 @@ def test_equal_answers_beside_an_unknown_column_that_differs_are_refused(save):
 def test_an_unchanged_system_is_read_though_its_times_differ(save):
     header = "question,output,seconds,run\n"
     paths = [save(f"{n}.csv", f"{header}q,x,{n}.1,day {n}\nr,y,{n}.2,day {n}\n") for n in (1, 2)]
-    first = read_pairs(paths)[0]
+    with pytest.warns(UserWarning, match="same for every system, unlike 'seconds', 'run'"):
+        first = read_pairs(paths)[0]
     assert (*texts(first), first.metadata["seconds"]) == ("q", "x", "x", {"1": "1.1", "2": "2.1"})
 
 

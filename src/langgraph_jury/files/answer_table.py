@@ -24,7 +24,7 @@ class AnswerTable:
         plain_ids: Whether a pair of two systems keeps its rows' id as it is.
     """
 
-    def __init__(self, *, ordered: bool, plain_ids: bool) -> None:
+    def __init__(self, ordered: bool, plain_ids: bool) -> None:
         self.ordered, self._plain_ids = ordered, plain_ids
         self.labels: dict[tuple[str, str], dict[str, Label]] = {}
         """For two systems, the label of each question's id."""
@@ -104,7 +104,9 @@ class AnswerTable:
                 )
         if any(len(given) > 1 for given in self._instructions.values()):
             remarks.warn("The judge is not shown a system prompt or tools that only one side had.")
-        return Coverage(questions=total, unanswered=len(unanswered), unanswered_by=gaps)
+        return Coverage(
+            questions=total, unanswered=len(unanswered), unanswered_by=gaps, ordered=self.ordered
+        )
 
     def _shared(self, a: str, b: str) -> Iterator[int]:
         """In A's order. A repeated question with the same two responses counts once."""

@@ -6,6 +6,8 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from langgraph_jury.records.message_formats import is_message
+
 _ROLE = r"""(?i)["'](?:role|from|type)["']\s*:\s*["'](?:{})["']"""
 _ANY_ROLE = re.compile(_ROLE.format("system|user|human|assistant|gpt|ai|function_call"))
 _ASSISTANT = re.compile(_ROLE.format("assistant|gpt|ai|function_call"))
@@ -49,3 +51,19 @@ def ends_in_an_answer(cell: Any) -> bool:
     """Whether a cell is a conversation in which an assistant has the last word."""
     value = saved_messages(cell)
     return isinstance(value, list) and bool(_ASSISTANT.search(str(value[-1:])))
+
+
+def with_text_content(message: Any) -> Any:
+    """A message whose content is Arena-Hard's {"answer": ...}, or a decimal, with that as text."""
+    match message:
+        case {"content": {"answer": str(text)} | float(text)}:
+            return message | {"content": str(text)}
+    return message
+
+
+def turn_texts(turns: Any) -> list[Any]:
+    """FastChat's list of turns. Arena-Hard writes each as {"content": ...}, with no role."""
+    return [
+        turn.get("content") if isinstance(turn, dict) and not is_message(turn) else turn
+        for turn in (turns if isinstance(turns, list) else [])
+    ]

@@ -15,6 +15,7 @@ from langgraph_jury.files.table import Table
 from langgraph_jury.records import Pair, Verdict
 
 FIELDS = (*Pair.model_fields, "response", "model", "responses", "models")
+_WORD = re.compile(r"(?<![\w-])[^\W\d_]{2,}(?![\w-])")
 _JOINED_FIELDS = ("question", "label", "context", "metadata", "responses")
 
 
@@ -23,6 +24,9 @@ class Columns:
     """The columns that were taken for each field. Several for one field are joined."""
 
     table: Table
+    remarks: Remarks = field(default_factory=Remarks)
+    mapped: Mapping[str, str] = field(default_factory=dict)
+    """What --map asked for."""
     taken: dict[str, list[str]] = field(default_factory=dict)
     crossed: bool = False
     """Whether --map made the file's second response A, so that its label "1" means B."""
@@ -61,7 +65,7 @@ class Columns:
         """The columns that no field took, less those with neither a name nor a value."""
         used = {column for columns in self.taken.values() for column in columns}
         free = (column for column in self.table.columns if column not in used)
-        return [column for column in free if key(column) or any(self.table.column(column))]
+        return [column for column in free if key(column) or self.table.sizes[column]]
 
     def take(self, name: str, names: Iterable[str]) -> None:
         """Give a field that has none the first free column with one of these names."""
@@ -73,42 +77,41 @@ class Columns:
                     raise self.unclear(cause, **{name: found[0]})
                 self.taken[name] = found
 
-    def longest(self, count: int) -> list[str]:
-        """The free columns with the most text, in the file's order: an example for --map."""
-        free = sorted(self.free(), key=lambda c: -sum(len(str(x)) for x in self.table.column(c)))
-        return [*sorted(free[:count], key=self.table.columns.index), *["COLUMN"] * count][:count]
-
-    def other_responses(self) -> list[str]:
-        """The free columns that are named like a response, such as `output` or `llm_answer`."""
+    def possible_responses(self) -> list[str]:
+        """The response's column and any others named like one, unless there is no choice."""
+        if "response" in self.mapped or self.holds_logs or not self.one("response"):
+            return []
         free = [column for column in self.free() if shapes.OTHER_WORDS.isdisjoint(words(column))]
         known = [column for name in NAMES["response"] for column in free if key(column) == name]
         like = [column for column in free if set(words(column)[-1:]) & set(shapes.RESPONSE_WORDS)]
-        return [*dict.fromkeys(known + like)]
+        return [*dict.fromkeys([self.one("response"), *known, *like])]
 
     def holds_words(self, column: str) -> bool:
         """Unlike a column of numbers, times or ids."""
-        cells = (
-            as_text(cell) for cell in self.table.column(column) if isinstance(cell, str | list)
-        )
-        return any(re.search(r"(?<![\w-])[^\W\d_]{2,}(?![\w-])", cell) for cell in cells)
+        cells = (cell for cell in self.table.column(column) if isinstance(cell, str | list))
+        return any(_WORD.search(as_text(cell)) for cell in cells)
 
-    def explain(self, remarks: Remarks) -> None:
+    def explain(self) -> None:
         """Note what the columns' names do not say themselves, and what the judge will not see."""
-        roles = {"response_a": "A", "response_b": "B", "label": "the label"}
+        roles = {"reference": "the reference", "context": "the context"}
         said = ["the chosen response is the label, and a hash makes it A or B"]
-        roles, said = ({}, said) if self.holds_preferences else (roles, [])
-        said += [
-            f"{role} is {' + '.join(map(quoted, self.taken[name]))}"
-            for name, role in (roles | {n: f"the {n}" for n in ("reference", "context")}).items()
-            if self.one(name) and key(name) not in key(self.one(name))
-        ]
-        if key(self.one("model")) == "system":
-            said.append("'system' names the systems")
+        if not self.holds_preferences:
+            roles, said = {"response_a": "A", "response_b": "B", "label": "the label"} | roles, []
+        for name, role in roles.items():
+            if self.one(name) and key(name) not in key(self.one(name)):
+                said.append(f"{role} is {' + '.join(map(quoted, self.taken[name]))}")
         unseen = [column for column in self.free() if column != "metadata"]
         if unseen and self.one("question") and not self.holds_logs:
             said.append(f"the judge does not see {listed(unseen, 8)}")
         if said:
-            remarks.note(f"{self.table.name}: {'; '.join(said)}.")
+            self.remarks.note(f"{self.table.name}: {'; '.join(said)}.")
+
+    def lacks(self, cause: str, *names: str) -> InputError:
+        """`unclear`, with the longest free columns as the example for a question and `names`."""
+        names = names if self.one("question") else ("question", *names)
+        longest = sorted(self.free(), key=lambda column: -self.table.sizes[column])[: len(names)]
+        examples = sorted(longest, key=self.table.columns.index) + ["COLUMN"] * len(names)
+        return self.unclear(cause, **dict(zip(names, examples, strict=False)))
 
     def unclear(self, cause: str, **examples: str) -> InputError:
         flags = [f"--map {shlex.quote(f'{name}={column}')}" for name, column in examples.items()]
@@ -119,12 +122,10 @@ class Columns:
 
 
 def choose_all(
-    tables: Sequence[Table],
-    mapped: Mapping[str, str],
-    remarks: Remarks,
-    fields: Sequence[str] = FIELDS,
-) -> list[Columns]:
+    tables: Sequence[Table], mapped: Mapping[str, str], fields: Sequence[str] = FIELDS
+) -> tuple[list[Columns], Remarks]:
     """The columns of each file. A --map must name a field, and a column that some file has."""
+    remarks = Remarks()
     for table in tables:
         if not table.rows:
             raise InputError(f"{table.name}: holds no rows. Give a file with one row or more.")
@@ -139,13 +140,16 @@ def choose_all(
         if name not in _JOINED_FIELDS and max(map(len, found)) > 1:
             remedy = ", or use --map responses=" + column if name == "response" else "."
             raise InputError(f"--map {name}={column}: give one column for {name}{remedy}")
-    return [choose_columns(table, mapped, answers="response" in fields) for table in tables]
+    return [choose_columns(t, mapped, remarks, "response" in fields) for t in tables], remarks
 
 
-def choose_columns(table: Table, mapped: Mapping[str, str], *, answers: bool = True) -> Columns:
+def choose_columns(
+    table: Table, mapped: Mapping[str, str], remarks: Remarks | None = None, answers: bool = True
+) -> Columns:
     """Take what --map asks for, and the rest by name. Without `answers`, take only questions."""
     given = {name: _mapped(table, column) for name, column in mapped.items()}
-    columns = Columns(table, {name: found for name, found in given.items() if found is not None})
+    taken = {name: found for name, found in given.items() if found is not None}
+    columns = Columns(table, remarks or Remarks(), mapped, taken)
     if answers and not columns.holds_answers:
         _take_sides(columns)
     _take_question(columns)
@@ -249,8 +253,9 @@ def _take_models(columns: Columns) -> None:
             columns.taken = {first: [a], second: [b]} | columns.taken
     columns.take(first, ["modela"])
     columns.take(second, ["modelb"])
-    if shapes.PANDALM_MODELS in columns.free() and not {first, second} & set(columns.taken):
-        columns.taken |= {name: [shapes.PANDALM_MODELS] for name in (first, second)}
+    both = [column for column in columns.free() if key(column) == shapes.PANDALM_MODELS]
+    if both and not {first, second} & set(columns.taken):
+        columns.taken |= {first: both, second: both}
 
 
 def _take_label(columns: Columns) -> None:

@@ -3,7 +3,6 @@
 import re
 from itertools import takewhile
 
-from langgraph_jury.errors import InputError
 from langgraph_jury.files.rows import Content, FileRow
 from langgraph_jury.files.shapes import SYSTEM_PROMPT
 from langgraph_jury.records import Message, as_messages
@@ -22,7 +21,7 @@ def split_conversations(row: FileRow, turn: int | None) -> tuple[Content, Conten
     for name, whole in (("response_a", a), ("response_b", b)):
         opens_itself = isinstance(whole, list) and whole[0]["role"] != "assistant"
         if turn and opens_itself and question == "" and len(_turns(as_messages(whole))) < turn:
-            raise InputError(f"{row.where(name)}: has no turn {turn}. Correct the row's turn.")
+            raise row.fault(name, f"has no turn {turn}. Correct the row's turn.")
     question = _without_answer(question, a, b)
     last_only = row.columns.holds_preferences
     whole_a, whole_b = (_transcript(each) if question == "" else each for each in (a, b))

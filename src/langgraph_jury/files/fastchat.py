@@ -1,24 +1,31 @@
 """The folders of FastChat, Arena-Hard and FairEval: questions, answers and labels kept apart."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
 
 from langgraph_jury.errors import InputError
-from langgraph_jury.files.cells import as_text, parsed
+from langgraph_jury.files.cells import as_text, parsed, turn_texts
 from langgraph_jury.files.columns import Columns, choose_columns
 from langgraph_jury.files.labels import read_vote
-from langgraph_jury.files.questions import Asked, asked_in, turn_texts
-from langgraph_jury.files.remarks import Remarks, counted, quoted
+from langgraph_jury.files.questions import Asked, asked_in
+from langgraph_jury.files.remarks import counted, quoted
 from langgraph_jury.files.rows import Content, FileRow, rows_of
 from langgraph_jury.files.shapes import key
+from langgraph_jury.files.table import Table
 from langgraph_jury.files.tables import FilePath, read_lines, read_table
 from langgraph_jury.records import Label
 
 
-def files_in(path: FilePath) -> Sequence[FilePath]:
-    """A file, or the answer files of a folder."""
+def read_tables(paths: Sequence[FilePath], encoding: str) -> list[Table]:
+    """Each file, and the answer files of each folder."""
+    if not paths:
+        raise InputError("No file was given. Name a file of pairs, or files of answers.")
+    return [read_table(file, encoding=encoding) for path in paths for file in _files_in(path)]
+
+
+def _files_in(path: FilePath) -> Sequence[FilePath]:
     folder = Path(path).expanduser()
     if os.fspath(path) == "-" or not os.path.isdir(folder):  # noqa: PTH112 (it never raises)
         return [path]
@@ -49,7 +56,7 @@ def _is_reference_file(file: Columns) -> bool:
     return named and file.holds_answers and not file.one("question")
 
 
-def turns_in(row: FileRow, remarks: Remarks) -> list[Content]:
+def turns_in(row: FileRow) -> list[Content]:
     """A row's answer to each turn, as far as it has any."""
     if row.cell("response") is None:
         return []
@@ -58,21 +65,20 @@ def turns_in(row: FileRow, remarks: Remarks) -> list[Content]:
     match parsed(row.cell("response")):
         case [{"turns": [_, *_] as turns}, *others]:
             if others:
-                remarks.warn("Of several choices, only the first is judged.", row.where())
+                row.warn("Of several choices, only the first is judged.")
             return [*map(as_text, takewhile(lambda turn: turn is not None, turn_texts(turns)))]
-    raise InputError(
-        f'{row.where("response")}: holds no answers. Write it as [{{"turns": ["..."]}}].'
-    )
+    raise row.fault("response", 'holds no answers. Write it as [{"turns": ["..."]}].')
 
 
-def questions_by_id(
-    files: Sequence[Columns], mapped: Mapping[str, str], encoding: str, remarks: Remarks
-) -> dict[str, Asked]:
+def questions_by_id(files: Sequence[Columns], encoding: str) -> dict[str, Asked]:
     """What the question file asks, if there is one. Files that were not named are looked for."""
+    mapped, remarks = files[0].mapped, files[0].remarks
 
     def first_of(*paths: Path) -> list[Columns]:
         found = [path for path in paths if path.is_file()][:1]
-        return [choose_columns(read_table(path, encoding=encoding), mapped) for path in found]
+        return [
+            choose_columns(read_table(path, encoding=encoding), mapped, remarks) for path in found
+        ]
 
     given = [*filter(_is_question_file, files)]
     bare = next((file for file in files if not file.one("question")), None)
@@ -94,7 +100,7 @@ def questions_by_id(
     near = sorted(Path(given[0].table.name).parent.glob("reference_answer/*.jsonl"))
     if references := [*filter(_is_reference_file, files)] or first_of(*near):
         remarks.note(f"The references are from {', '.join(f.table.name for f in references)}.")
-        said = {name: turns_in(row, remarks) for f in references for name, row in rows_by_id(f)}
+        said = {name: turns_in(row) for f in references for name, row in rows_by_id(f)}
         for name, asked in questions.items():
             # The short hints in MT-Bench's question file are not what its judges were given.
             asked.references.clear()
@@ -102,41 +108,41 @@ def questions_by_id(
     return questions
 
 
-def rows_by_id(file: Columns, *also: str) -> Iterator[tuple[str, FileRow]]:
-    """Rows with their question's id, which with the fields in `also` must be unique."""
+def rows_by_id(file: Columns, by_model: bool = False) -> Iterator[tuple[str, FileRow]]:
+    """Rows with their question's id, which is unique in the file, or for each model in it."""
     if not file.one("id"):
         raise file.unclear("no column says which question a row belongs to", id="COLUMN")
-    seen: dict[tuple[str | None, ...], int] = {}
+    seen: dict[object, int] = {}
     for row in rows_of(file):
         if not (name := row.text("id")):
-            raise InputError(f"{row.where('id')}: missing. Fill it in, or remove the row.")
-        if (first := seen.setdefault((name, *map(row.text, also)), row.number)) != row.number:
-            raise InputError(
-                f"{row.where('id')}: {quoted(name)} is also in row {first}. Keep one of the two."
-            )
+            raise row.fault("id", "missing. Fill it in, or remove the row.")
+        first = seen.setdefault((name, by_model and row.text("model")), row.number)
+        if first != row.number:
+            raise row.fault("id", f"{quoted(name)} is also in row {first}. Keep one of the two.")
         yield name, row
 
 
 def review_labels(
-    file_a: str, file_b: str, question_ids: list[str], encoding: str, remarks: Remarks
+    first: Columns, second: Columns, ids: list[str], encoding: str
 ) -> dict[str, Label]:
     """FairEval's labels for two answer files: a line a question, which names the winner."""
-    a, b = (Path(file).stem.removeprefix("answer_") for file in (file_a, file_b))
-    folder = Path(file_a).absolute().parent.parent / "review"
+    a, b = (Path(file.table.name).stem.removeprefix("answer_") for file in (first, second))
+    folder = Path(first.table.name).absolute().parent.parent / "review"
     paths = (folder / f"review_{a}_{b}_human.txt", folder / f"review_{b}_{a}_human.txt")
-    if not (path := next((each for each in paths if each.is_file()), None)):
+    path = next((each for each in paths if each.is_file()), None)
+    if not path or first.mapped.get("label") == "":
         return {}
-    if len(lines := read_lines(path, encoding)) != len(question_ids):
+    if len(lines := read_lines(path, encoding)) != len(ids):
         raise InputError(
-            f"{path}: {counted(len(lines), 'label')} for {counted(len(question_ids), 'question')}. "
+            f"{path}: {counted(len(lines), 'label')} for {counted(len(ids), 'question')}. "
             "They are joined by position, so give each question one line."
         )
-    remarks.note(f"The labels are from {path}.")
+    first.remarks.note(f"The labels are from {path}.")
     names_a, names_b = ([name, name.replace("gpt35", "chatgpt")] for name in (a, b))
     labels = {}
-    for number, (question_id, line) in enumerate(zip(question_ids, lines, strict=True), 1):
+    for number, (question_id, line) in enumerate(zip(ids, lines, strict=True), 1):
         if label := read_vote(line, names_a, names_b, crossed=path != paths[0]):
             labels[question_id] = label
         elif line:
-            remarks.unread_labels.append(f"{path}, row {number}: {quoted(line)}")
+            first.remarks.unread_labels.append(f"{path}, row {number}: {quoted(line)}")
     return labels

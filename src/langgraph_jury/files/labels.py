@@ -32,8 +32,10 @@ def written_votes(cell: Any) -> list[str]:
     if isinstance(cell, str) and cell.strip().startswith("["):
         cell = [part.strip("[]'\" ") for part in cell.split(",")]
     votes = cell if isinstance(cell, list) else [cell]
-    # A column of numbers that has gaps comes out of pandas as 1.0 and 2.0.
-    return [re.sub(r"^(\d)[.,]0+$", r"\1", str(v).strip()) for v in votes if not is_blank(v)]
+    # pandas and spreadsheets may write 1 as 1.0 or 1.00E+00.
+    return [
+        re.sub(r"^(\d)[.,]0+(E\+0+)?$", r"\1", str(v).strip()) for v in votes if not is_blank(v)
+    ]
 
 
 def rounded_preference(vote: str) -> str:

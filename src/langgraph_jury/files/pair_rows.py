@@ -15,7 +15,7 @@ from langgraph_jury.files.labels import (
     written_votes,
 )
 from langgraph_jury.files.pooling import long_id
-from langgraph_jury.files.remarks import Remarks, quoted, some
+from langgraph_jury.files.remarks import quoted, some
 from langgraph_jury.files.rows import FileRow, rows_of
 from langgraph_jury.files.shapes import PANDALM_LABELS, PANDALM_MODELS, key
 from langgraph_jury.records import Label, Pair, fingerprint, validated
@@ -23,25 +23,25 @@ from langgraph_jury.records import Label, Pair, fingerprint, validated
 _TEXTS = ("question", "response_a", "response_b")
 
 
-def read_pair_rows(columns: Columns, remarks: Remarks) -> Iterator[tuple[int, Pair]]:
+def read_pair_rows(columns: Columns) -> Iterator[tuple[int, Pair]]:
     """Each row's number and pair, and at the end an error that lists any rows at fault."""
-    columns.explain(remarks)
-    numbers_unclear = _check_number_labels(columns, remarks)
+    columns.explain()
+    numbers_unclear = _check_number_labels(columns)
     faults, has_question = [], bool(columns.one("question"))
     for row in rows_of(columns):
         if all(cell == "" for name in _TEXTS for cell in row.cells(name)):
-            remarks.warn("A row with no question and no response is left out.", row.where())
+            row.warn("A row with no question and no response is left out.")
             continue
         try:
             pair = _pair(row)
         except InputError as fault:
             faults.append(str(fault))
             continue
-        row.warn_of(remarks, pair.question, pair.response_a, pair.response_b)
+        row.check_texts(pair.question, pair.response_a, pair.response_b)
         has_question |= pair.question != ""
         if columns.holds_preferences:
             _place_by_hash(pair, chosen="b" if columns.crossed else "a")
-        elif votes := _votes(row, pair, remarks, numbers_unclear):
+        elif votes := _votes(row, pair, numbers_unclear):
             pair.label = as_label(votes)
             if model := _label_model(row):
                 pair.metadata[LABEL_MODEL] = model
@@ -59,7 +59,7 @@ def _pair(row: FileRow) -> Pair:
     names = {name: row.text(name) for name in ("reference", "category", "model_a", "model_b")}
     rest = {"id": "unset", "turn": turn, "context": row.context(), "metadata": row.metadata()}
     pair = validated(Pair, fields | names | rest, row.where())
-    if row.columns.one("model_a") == PANDALM_MODELS:
+    if key(row.columns.one("model_a")) == PANDALM_MODELS:
         both = (pair.model_a or "").split("_")[:: -1 if row.columns.crossed else 1]
         pair.model_a, pair.model_b = both if len(both) == 2 else (None, None)
     pair.id = row.text("id") or ""
@@ -75,10 +75,7 @@ def _turn(row: FileRow) -> int | None:
         number = float(turn.replace(",", "."))
         if number.is_integer() and number >= 1:
             return int(number)
-    raise InputError(
-        f"{row.where('turn')}: {quoted(turn)} is not a whole number from 1. "
-        "Correct it, or leave the column out with --map turn="
-    )
+    raise row.unreadable("turn", f"{quoted(turn)} is not a whole number from 1")
 
 
 def _place_by_hash(pair: Pair, chosen: Label) -> None:
@@ -90,41 +87,45 @@ def _place_by_hash(pair: Pair, chosen: Label) -> None:
         pair.model_a, pair.model_b = pair.model_b, pair.model_a
 
 
-def _check_number_labels(columns: Columns, remarks: Remarks) -> bool:
+def _check_number_labels(columns: Columns) -> bool:
     """Whether 0 and 1 are unclear: with no 2, they may mean tie and A, A and B, or no and yes."""
     names = columns.taken.get("label", [])
     cells = (cell for name in names for cell in columns.table.column(name))
     written = {rounded_preference(vote) for cell in cells for vote in written_votes(cell)}
-    if "0" in written and "2" not in written and names != PANDALM_LABELS:
+    if "0" in written and "2" not in written and not _by_majority(columns):
         return True
     if written & {"0", "1", "2"}:
         first, second = ("B", "A") if columns.crossed else ("A", "B")
-        remarks.note(
+        columns.remarks.note(
             f"{columns.table.name}: the labels are numbers, read as 1 = {first}, 2 = {second} and "
             "0 = tie. If they mean something else, write them as a, b and tie."
         )
     return False
 
 
-def _votes(row: FileRow, pair: Pair, remarks: Remarks, numbers_unclear: bool) -> list[Label]:
+def _votes(row: FileRow, pair: Pair, numbers_unclear: bool) -> list[Label]:
     columns = row.columns
     names_a = [columns.one("response_a"), pair.model_a or ""]
     names_b = [columns.one("response_b"), pair.model_b or ""]
-    votes = []
+    votes, unread = [], columns.remarks.unread_labels
     for column in columns.taken.get("label", []):
         for written in written_votes(row.by_column[column]):
             where = f"{columns.table.where(row.number, column)}: {quoted(written)}"
             if key(column) == "preference":
                 written = rounded_preference(written)
             if numbers_unclear and written in ("0", "1"):
-                remarks.unread_labels.append(f"{where}, in a column of 0 and 1, may be either side")
+                unread.append(f"{where}, in a column of 0 and 1, may be either side")
             elif vote := read_vote(written, names_a, names_b, crossed=columns.crossed):
                 votes.append(vote)
             else:
-                remarks.unread_labels.append(where)
-    if columns.taken.get("label") == PANDALM_LABELS:
+                unread.append(where)
+    if _by_majority(columns):
         return [vote for vote in votes if votes.count(vote) > 1][:1] or votes
     return votes
+
+
+def _by_majority(columns: Columns) -> bool:
+    return sorted(map(key, columns.taken.get("label", []))) == PANDALM_LABELS
 
 
 def _label_model(row: FileRow) -> str | None:

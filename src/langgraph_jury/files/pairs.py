@@ -4,21 +4,18 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from typing import NamedTuple
 
 from langgraph_jury.errors import InputError
 from langgraph_jury.files import fastchat
 from langgraph_jury.files.answer_table import AnswerTable
-from langgraph_jury.files.answers import read_answers
 from langgraph_jury.files.cells import as_text
-from langgraph_jury.files.columns import Columns, choose_all
-from langgraph_jury.files.many_responses import take_a_column_for_each_system
+from langgraph_jury.files.columns import choose_all
+from langgraph_jury.files.joining import join_answers
 from langgraph_jury.files.pair_rows import read_pair_rows
 from langgraph_jury.files.pooling import Pool
-from langgraph_jury.files.remarks import Remarks, counted, some
-from langgraph_jury.files.shapes import key
-from langgraph_jury.files.tables import FilePath, read_table
+from langgraph_jury.files.remarks import counted, some
+from langgraph_jury.files.tables import FilePath
 from langgraph_jury.records import Pair
 from langgraph_jury.records.coverage import Coverage, CoveredList
 
@@ -87,20 +84,16 @@ def open_pairs(
     strict_labels: bool = False,
 ) -> PairSource:
     """Check every row. With `strict_labels`, a label that cannot be read is an error."""
-    if not paths:
-        raise InputError("No file was given. Name a file of pairs, or two files of answers.")
-    mapped, remarks = columns or {}, Remarks()
-    names = [name for path in paths for name in fastchat.files_in(path)]
-    files = choose_all([read_table(name, encoding=encoding) for name in names], mapped, remarks)
+    files, remarks = choose_all(fastchat.read_tables(paths, encoding), columns or {})
     pool, questions = Pool[Pair](remarks), set()
     for file in files:
-        for number, pair in read_pair_rows(file, remarks) if file.holds_pairs else ():
+        for number, pair in read_pair_rows(file) if file.holds_pairs else ():
             pool.add(pair, file.table.name, number)
             questions.add(hash(" ".join(as_text(pair.question).split())))
     pairs: Iterable[Pair] = pool
     coverage = Coverage()
     if others := [file for file in files if not file.holds_pairs]:
-        answers = _answers(others, mapped, encoding, remarks)
+        answers = join_answers(others, encoding)
         coverage = answers.coverage(remarks)
         for number, pair in enumerate(answers if pool else (), 1):
             pool.add(pair, "the pairs made from answers", number)
@@ -117,50 +110,3 @@ def open_pairs(
             raise InputError(message)
         remarks.warn(message)
     return PairSource(pairs, coverage, remarks.notes, remarks.warnings)
-
-
-def _answers(
-    files: Sequence[Columns], mapped: Mapping[str, str], encoding: str, remarks: Remarks
-) -> AnswerTable:
-    if len(files) == 1:
-        take_a_column_for_each_system(files[0], remarks)
-    own = fastchat.answer_files(files)
-    if not own or not all(file.holds_answers for file in own):
-        raise _no_pairs(next(file for file in [*own, *files] if not own or not file.holds_answers))
-    if len(own) == 1 and not any(map(own[0].one, ("question", "responses", "model"))):
-        raise _no_pairs(own[0])
-    questions = fastchat.questions_by_id(files, mapped, encoding, remarks)
-    table = read_answers(own, questions, mapped, remarks)
-    systems, paths = table.systems, [file.table.name for file in own]
-    if len(systems) < 2:
-        raise _no_pairs(own[0])
-    if not any(table.shared(a, b) for a, b in combinations(systems, 2)):
-        raise InputError(
-            f"{', '.join(paths)}: no question is in two systems' answers. "
-            "Give answers to the same questions, or name their column with --map question=COLUMN"
-        )
-    if table.ordered and len(systems) == len(paths):
-        by_file = dict(zip(systems, paths, strict=True))
-        systems = [f"{path} ({system})" for system, path in by_file.items()]
-        for a, b in combinations(by_file, 2) if questions and mapped.get("label") != "" else ():
-            ids = list(questions)
-            table.labels[a, b] = fastchat.review_labels(
-                by_file[a], by_file[b], ids, encoding, remarks
-            )
-    if len(systems) == 2:
-        remarks.note(f"A is {systems[0]}, and B is {systems[1]}.")
-    return table
-
-
-def _no_pairs(file: Columns) -> InputError:
-    """The error for a file without two responses. Its example takes the longest columns."""
-    keys = {key(column) for column in file.table.columns}
-    cause = "no two columns look like the responses"
-    if not file.one("question") and ({"modela", "winner"} <= keys or "annotator1" in keys):
-        cause = "holds votes without the texts that were voted on"
-    elif file.holds_answers:
-        cause += ", no second file of answers was given, and no column names several systems"
-        cause += " (--map model=COLUMN names one)"
-    needed = ["question", "response_a", "response_b"][bool(file.one("question")) :]
-    file.taken.pop("response", None)
-    return file.unclear(cause, **dict(zip(needed, file.longest(len(needed)), strict=True)))

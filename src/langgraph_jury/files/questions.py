@@ -11,7 +11,6 @@ from langgraph_jury.files.cells import as_text
 from langgraph_jury.files.columns import choose_all
 from langgraph_jury.files.conversations import split_log, up_to_last_question, user_texts
 from langgraph_jury.files.pooling import Pool
-from langgraph_jury.files.remarks import Remarks
 from langgraph_jury.files.rows import Content, Context, FileRow, rows_of
 from langgraph_jury.files.shapes import QUESTION_WORDS
 from langgraph_jury.files.table import Table, is_blank
@@ -51,6 +50,10 @@ class Asked(NamedTuple):
     category: str | None
     metadata: dict[str, Any]
 
+    def fields(self, turn: int) -> dict[str, Any]:
+        """Those that a `Question` and a `Response` share."""
+        return self._asdict() | {"question": self.turns[0], "reference": self.references.get(turn)}
+
 
 def read_questions(
     source: FilePath | Iterable[Any],
@@ -67,25 +70,20 @@ def read_questions(
         table = read_table(source, encoding=encoding, text_names=_TEXT_NAMES)
     if not table.rows:
         raise InputError(f"{table.name}: holds no questions. Give one or more, under a header.")
-    remarks = Remarks()
-    [file] = choose_all([table], columns or {}, remarks, _FIELDS)
+    [file], remarks = choose_all([table], columns or {}, _FIELDS)
     file.take("question", _TEXT_NAMES)
     if not file.one("question"):
-        cause = "no column looks like the question (a file with no header must end in .txt)"
-        raise file.unclear(cause, question=file.longest(1)[0])
+        raise file.lacks("no column looks like the question (with no header, name the file .txt)")
     file.take("reference", ["answer"])
-    file.explain(remarks)
+    file.explain()
     pool = Pool[Question](remarks)
     for row in rows_of(file):
-        pool.add(_question(row, remarks), table.name, row.number)
+        pool.add(_question(row), table.name, row.number)
     return LoadedQuestions(list(pool), remarks.notes, remarks.warnings)
 
 
 def asked_in(row: FileRow) -> Asked:
-    turns: list[Content] = [*turn_texts(row.cell("question"))]
-    if not turns or not all(isinstance(turn, str) for turn in turns):
-        turns = [row.content("question")]
-    context = row.context()
+    turns, context = row.turns(), row.context()
     if row.columns.holds_logs:
         turns[0], _, system_prompts = split_log(as_messages(turns[0], "user"))
         context = joined(system_prompts, context)
@@ -93,14 +91,6 @@ def asked_in(row: FileRow) -> Asked:
     by_turn = enumerate(given if isinstance(given, list) else [given], 1)
     references = {turn: as_text(text) for turn, text in by_turn if not is_blank(text)}
     return Asked(turns, references, context, row.text("category"), row.metadata())
-
-
-def turn_texts(turns: Any) -> list[Any]:
-    """FastChat's list of turns. Arena-Hard writes each as {"content": ...}, with no role."""
-    return [
-        turn.get("content") if isinstance(turn, dict) and not is_message(turn) else turn
-        for turn in (turns if isinstance(turns, list) else [])
-    ]
 
 
 def joined(first: Context, second: Context) -> Context:
@@ -129,21 +119,15 @@ def _table_of(name: str, items: Iterable[Any]) -> Table:
     return table
 
 
-def _question(row: FileRow, remarks: Remarks) -> Question:
+def _question(row: FileRow) -> Question:
     asked = asked_in(row)
     question, *follow_ups = asked.turns
     if follow_ups:
-        remarks.warn("Of a question with several turns, only the first is asked.", row.where())
+        row.warn("Of a question with several turns, only the first is asked.")
     if isinstance(question, list) and question[-1]["role"] == "assistant":
-        remarks.warn("The answer at the end of a conversation is left out.", row.where())
+        row.warn("The answer at the end of a conversation is left out.")
         question = up_to_last_question(question)
     if all(map(is_blank, user_texts(question))):
-        raise InputError(f"{row.where('question')}: asks nothing. Fill it in, or remove the row.")
-    return Question(
-        id=row.text("id") or "",
-        question=question,
-        reference=asked.references.get(1),
-        context=asked.context,
-        category=asked.category,
-        metadata=plain_json(asked.metadata),
-    )
+        raise row.fault("question", "asks nothing. Fill it in, or remove the row.")
+    own = {"id": row.text("id") or "", "question": question, "metadata": plain_json(asked.metadata)}
+    return Question(**asked.fields(1) | own)

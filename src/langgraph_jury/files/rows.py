@@ -1,4 +1,4 @@
-"""Reads the fields of one row, and warns of texts that may not be what the user meant."""
+"""Reads the fields of one row."""
 
 import re
 from collections.abc import Iterator
@@ -6,18 +6,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from langgraph_jury.errors import InputError
-from langgraph_jury.files.cells import as_text, parsed, saved_messages
+from langgraph_jury.files.cells import (
+    as_text,
+    parsed,
+    saved_messages,
+    turn_texts,
+    with_text_content,
+)
 from langgraph_jury.files.columns import Columns
-from langgraph_jury.files.remarks import Remarks, quoted
+from langgraph_jury.files.remarks import quoted
 from langgraph_jury.files.shapes import CONTEXT, CONVERSATION_WORDS, key, words
 from langgraph_jury.files.table import Cells, is_blank
+from langgraph_jury.records import Message
 from langgraph_jury.records.json_data import json_text
-from langgraph_jury.records.messages import (
-    Message,
-    checked_response,
-    holds_thinking,
-    text_or_messages,
-)
+from langgraph_jury.records.messages import checked_response, holds_thinking, text_or_messages
 from langgraph_jury.records.pairs import context_texts
 
 Content = str | list[Message]
@@ -38,6 +40,15 @@ class FileRow:
     def where(self, name: str = "") -> str:
         return self.columns.table.where(self.number, self.columns.one(name))
 
+    def fault(self, name: str, text: str) -> InputError:
+        return InputError(f"{self.where(name)}: {text}")
+
+    def unreadable(self, name: str, cause: str) -> InputError:
+        return self.fault(name, f"{cause}. Correct it, or leave the column out with --map {name}=")
+
+    def warn(self, text: str) -> None:
+        self.columns.remarks.warn(text, self.where())
+
     def cells(self, name: str) -> list[Any]:
         return [self.by_column[column] for column in self.columns.taken.get(name, [])]
 
@@ -48,10 +59,7 @@ class FileRow:
         """A name, an id or other optional text, without the spaces around it."""
         cell = self.cell(name)
         if isinstance(cell, list | dict):
-            raise InputError(
-                f"{self.where(name)}: {quoted(cell)} is not text. "
-                f"Correct it, or leave the column out with --map {name}="
-            )
+            raise self.unreadable(name, f"{quoted(cell)} is not text")
         if is_blank(cell):
             return None
         text = as_text(cell).strip()
@@ -61,18 +69,24 @@ class FileRow:
         """A question or a response, as text or checked messages."""
         cells = [cell for cell in self.cells(name) if cell is not None]
         if not cells:
-            raise InputError(f"{self.where(name)}: missing. Fill it in (an empty text will do).")
+            raise self.fault(name, "missing. Fill it in (an empty text will do).")
         if len(filled := [cell for cell in cells if not is_blank(cell)]) > 1:
             return "\n\n".join(map(as_text, filled))
         return self.checked((filled or cells)[0], self.columns.one(name), name == "question")
 
+    def turns(self) -> list[Content]:
+        """The question and any follow-ups."""
+        turns = turn_texts(self.cell("question"))
+        listed = turns and all(isinstance(turn, str) for turn in turns)
+        return turns if listed else [self.content("question")]
+
     def checked(self, value: Any, column: str, is_question: bool = False) -> Content:
-        """The same for a value that was found in a column."""
+        """A value that was found in a column, as text or checked messages."""
         named = bool(_MESSAGE_COLUMNS.intersection(words(column)))
         saved = saved_messages(value, any_role=named or is_question)
         try:
             if isinstance(saved, list):
-                value = [*map(_with_text_content, saved)]
+                value = [*map(with_text_content, saved)]
             elif named:  # In another column, one object may as well be an answer in JSON.
                 value = saved
                 if isinstance(value, str) and value.startswith(('[{"role":', "[{'role':")):
@@ -103,29 +117,20 @@ class FileRow:
             return {name: cell for name, cell in kept.items() if name != "metadata"} | given
         return kept
 
-    def warn_of(self, remarks: Remarks, question: Content, *responses: Content) -> None:
-        """Empty texts are how merged cells and lost answers look."""
+    def check_texts(self, question: Content, *responses: Content) -> None:
+        """Warn of texts that can be judged, but may not be what the user meant."""
         if is_blank(question):
-            remarks.warn("The question is empty.", self.where())
+            self.warn("The question is empty.")
         if any(map(is_blank, responses)):
-            remarks.warn("A response is empty, and is judged as it is.", self.where())
+            self.warn("A response is empty, and is judged as it is.")
         if any(isinstance(each, str) and _EARLIER_GRADE.match(each) for each in responses):
-            remarks.warn(
+            self.warn(
                 "A response holds an earlier grade ([PASS] or [FAIL], a score and a reason, as in "
-                "promptfoo's export), which will sway the judge. Keep only the model's output.",
-                self.where(),
+                "promptfoo's export), which will sway the judge. Keep only the model's output."
             )
         if any(map(holds_thinking, responses)):
-            remarks.note("The thinking before an answer is left out of judging.", self.where())
+            self.columns.remarks.note("A response's thinking is left out of judging.", self.where())
 
 
 def rows_of(columns: Columns) -> Iterator[FileRow]:
     return (FileRow(columns, number, cells) for number, cells in columns.table.rows.items())
-
-
-def _with_text_content(message: Any) -> Any:
-    """A message whose content is Arena-Hard's {"answer": ...}, or a decimal, with that as text."""
-    match message:
-        case {"content": {"answer": str(text)} | float(text)}:
-            return message | {"content": str(text)}
-    return message

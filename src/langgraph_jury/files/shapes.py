@@ -20,11 +20,11 @@ NAMES = {
     # The fields of a file that holds one system's answers.
     "response": (
         *(*RESPONSE_WORDS, "choices", "modeloutput", "modelanswer", "text"),
-        *("actualoutput", "prediction"),
+        *("actualoutput", "prediction", "pred", "generatedtext"),
     ),
     "model": ("model", "modelid", "modelname", "generator", "systemname"),
     # The fields of a row that lists several systems' responses, and their names.
-    "responses": ("responses", "completions", "generations", "outputs", "answers", "candidates"),
+    "responses": ("responses", "completions", "generations", "candidates"),
     "models": ("models", "systems", "modelnames", "generationmodels"),
 }
 # A column with one of these words in its name holds no system's responses.
@@ -54,7 +54,7 @@ SIDED_MESSAGES = ({"messages"}, {"conversations"}, {"trajectory"})
 MODEL_WORDS = ({"model"}, {"model", "name"}, {"model", "id"}, {"generator"})
 
 # PandaLM: both models' names joined by "_", and three votes whose majority is the label.
-PANDALM_MODELS = "cmp_key"
+PANDALM_MODELS = "cmpkey"
 PANDALM_LABELS = ["annotator1", "annotator2", "annotator3"]
 
 

@@ -1,5 +1,6 @@
 """A file's rows under their column names, whatever its format."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -26,6 +27,8 @@ class Table:
     columns: list[str] = field(default_factory=list)
     rows: DiskDict[int, Cells] = field(default_factory=DiskDict)
     warnings: list[str] = field(default_factory=list)
+    sizes: Counter[str] = field(default_factory=Counter)
+    """The characters in each column."""
 
     def where(self, number: int, column: str | None = None) -> str:
         """The start of a message about a row, or about one of its fields."""
@@ -36,13 +39,14 @@ class Table:
 
     def add(self, number: int, cells: Mapping[str, Any]) -> None:
         """Keep a row unless it is empty; refuse it past the limits on size."""
-        sizes = {column: len(str(cell)) for column, cell in cells.items()}
+        sizes = {column: len(str(cell)) for column, cell in cells.items() if not is_blank(cell)}
         for column, size in sizes.items():
             if size > MAX_FIELD:
                 raise too_long(self.where(number, column), "a field", MAX_FIELD)
         if sum(sizes.values()) > MAX_ROW:
             raise too_long(self.where(number))
-        if not all(map(is_blank, cells.values())):
+        if sizes:
+            self.sizes.update(sizes)
             self.columns = list(dict.fromkeys([*self.columns, *cells]))
             self.rows[number] = Cells(cells)
 

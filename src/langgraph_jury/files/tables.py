@@ -35,7 +35,7 @@ def read_table(path: FilePath, *, encoding: str = "utf-8", text_names: Sequence[
             return (_read_parquet if suffix == ".parquet" else read_excel)(name, stream)
     with open_text(path, encoding) as text:
         start = text.read(2**18).removeprefix("\ufeff")
-        if "\0" in start[:200]:
+        if "\0" in start.lstrip().partition("\n")[0][:200]:
             raise _not_text(name, encoding, start[:40])
         is_json = suffix in (".json", ".jsonl", ".ndjson") or (
             suffix not in (".csv", ".tsv") and start.lstrip().startswith(("{", "["))

@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import IO
 
 from langgraph_jury.errors import InputError
@@ -19,12 +19,17 @@ _QUOTED_CELL = re.compile(r'(?:^|(?<=[,\t;|])|(?<=[,;] ))"(?:[^"]++|"")*+"?', re
 
 def read_delimited(name: str, start: str, rest: IO[str], text_names: Sequence[str] = ()) -> Table:
     """The rows of a file whose `start` has been read already."""
-    separator, spaced = _dialect(start, text_names)
+    separator, spaced = _dialect(start)
+    top = [line.replace('"', "").strip().casefold() for line in start.split("\n", 10)[:10]]
+    named = [line for line in top if {*map(str.strip, line.split(separator))} & {*text_names}]
+    # A lone column of texts may have a title above it, and commas without quotes.
+    titles = top.index(named[0]) if named and set(named) <= set(text_names) else None
+    separator = separator if titles is None else "\x1f"
     first_lines = io.StringIO(start + rest.readline(MAX_ROW + 1))
     lines = chain(first_lines, iter(lambda: rest.readline(MAX_ROW + 1), ""))
     limit = csv.field_size_limit(MAX_ROW)  # It belongs to the whole process, so it is put back.
     try:
-        table = grid_table(name, _rows(name, lines, separator, spaced))
+        table = grid_table(name, islice(_rows(name, lines, separator, spaced), titles, None))
     finally:
         csv.field_size_limit(limit)
     if merged := [f"row {n}" for n, row in table.rows.items() if _holds_rows(row, separator)]:
@@ -36,7 +41,7 @@ def read_delimited(name: str, start: str, rest: IO[str], text_names: Sequence[st
     return table
 
 
-def _dialect(start: str, text_names: Sequence[str]) -> tuple[str, bool]:
+def _dialect(start: str) -> tuple[str, bool]:
     """The separator that most lines have equally often, and whether a space follows each.
 
     `csv.Sniffer` gives up on a file with a title, and is misled by prose in cells.
@@ -46,10 +51,6 @@ def _dialect(start: str, text_names: Sequence[str]) -> tuple[str, bool]:
     found = [(each, count) for each, count in counts if count]
     separator, count = max(found, key=lambda each: (counts[each], each[1]), default=(",", 0))
     names = next(line for line in lines if line.count(separator) == count).split(separator)[1:]
-    above = start.casefold().replace('"', "").split("\n")[:10]
-    known = [line for line in above if {*map(str.strip, line.split(separator))} & {*text_names}]
-    if known and not any(separator in line for line in known):
-        return "\x1f", False  # In a lone column of texts, a comma is part of the text.
     return separator, any(names) and all(name[0] == " " for name in names if name)
 
 

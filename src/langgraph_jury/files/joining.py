@@ -1,0 +1,114 @@
+"""Joins several systems' answers by question."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import cache
+from itertools import combinations
+
+from langgraph_jury.errors import InputError
+from langgraph_jury.files import fastchat
+from langgraph_jury.files.answer_table import AnswerTable
+from langgraph_jury.files.answers import AnswerFiles
+from langgraph_jury.files.cells import as_text
+from langgraph_jury.files.columns import Columns
+from langgraph_jury.files.many_responses import take_a_column_for_each_system
+from langgraph_jury.files.remarks import listed, quoted
+from langgraph_jury.files.rows import rows_of
+from langgraph_jury.files.shapes import key
+
+QuestionKeys = dict[int, tuple[str, int]]
+"""For each row: its question's name, and how often its system was asked that before."""
+
+
+def join_answers(files: Sequence[Columns], encoding: str) -> AnswerTable:
+    """The answers in these files, among which may be files of questions and of references."""
+    if len(files) == 1:
+        take_a_column_for_each_system(files[0])
+    own = fastchat.answer_files(files) or files
+    for file in own:
+        if not file.holds_answers or not (len(own) > 1 or file.one("question") or files[1:]):
+            raise _no_pairs(file)
+    answers = AnswerFiles(own, fastchat.questions_by_id(files, encoding))
+    if len(own) == 1 and not answers.is_long and not own[0].one("responses"):
+        raise _no_pairs(own[0])
+    keys = {file.table.name: _question_keys(answers, file) for file in own}
+    _skip_gold_answers(own, keys)
+    in_lists = any(len(file.taken.get("responses", [])) == 1 for file in own)
+    table = AnswerTable(not (answers.is_long or in_lists), key(own[0].one("id")) != "questionid")
+    for row, system, responses in answers:
+        table.add(system, keys[row.columns.table.name][row.number], responses)
+    if not any(table.shared(a, b) for a, b in combinations(table.systems, 2)):
+        raise InputError(
+            f"{', '.join(keys)}: no question is in two systems' answers. "
+            "Give answers to the same questions, or name their column with --map question=COLUMN"
+        )
+    by_system = dict(zip(answers.file_systems, own, strict=True))
+    for a, b in combinations(by_system, 2) if answers.questions else ():
+        ids = list(answers.questions)
+        table.labels[a, b] = fastchat.review_labels(by_system[a], by_system[b], ids, encoding)
+    if len(table.systems) == 2:
+        a, b = (f"{by_system[s].table.name} ({s})" if s in by_system else s for s in table.systems)
+        own[0].remarks.note(f"A is {a}, and B is {b}.")
+    return table
+
+
+def _no_pairs(file: Columns) -> InputError:
+    keys = {key(column) for column in file.table.columns}
+    cause = "no two columns look like the responses"
+    if not file.one("question") and ({"modela", "winner"} <= keys or "annotator1" in keys):
+        cause = "holds votes without the texts that were voted on"
+    elif file.taken.pop("response", None):
+        cause += ", no second file of answers was given, and no column tells systems apart"
+        cause += " (name one with --map model=COLUMN)"
+    return file.lacks(cause, "response_a", "response_b")
+
+
+def _question_keys(answers: AnswerFiles, file: Columns) -> QuestionKeys:
+    if answers.questions:
+        rows = fastchat.rows_by_id(file, by_model=answers.is_long)
+        return {row.number: (name, 0) for name, row in rows}
+    found = [
+        (row.text("id") or "", row.number, answers.question_name(row), row.text("model"))
+        for row in rows_of(file)
+    ]
+    keys, repeats = {}, Counter[object]()
+    # By id, so that the copies of a repeated question meet their own partners.
+    for own_id, number, name, model in sorted(found):
+        asked = name, model if answers.is_long else None
+        keys[number] = name, repeats[asked]
+        if repeats[asked] and not own_id and not file.one("responses"):
+            text = "A question that is repeated is joined in file order."
+            file.remarks.warn(text, file.table.where(number))
+        repeats[asked] += 1
+    return keys
+
+
+def _skip_gold_answers(files: Sequence[Columns], keys: dict[str, QuestionKeys]) -> None:
+    """Of the columns that are named like a response, take the first in which systems differ."""
+
+    @cache
+    def differences(column: str) -> int:
+        cells = defaultdict(set)
+        for table in (file.table for file in files):
+            for number, row in table.rows.items():
+                cells[keys[table.name][number]].add(hash(as_text(row[column]).strip()))
+        return sum(len(each) > 1 for each in cells.values())
+
+    for file in files:
+        if not (named := file.possible_responses()):
+            continue
+        # A gold answer may have been corrected here and there between two runs.
+        taken = next(c for c in named if differences(c) * 10 >= max(map(differences, named)))
+        file.taken["response"] = [taken]
+        if others := [column for column in named if column != taken]:
+            file.remarks.note(
+                f"{file.table.name}: the response is {quoted(taken)}, not {listed(others)}. "
+                "--map response=COLUMN changes that, and --map reference=COLUMN names gold answers."
+            )
+        if not differences(taken) and (differing := [*filter(differences, file.free())]):
+            cause = f"{quoted(taken)} is the same for every system, unlike {listed(differing)}"
+            # Times and a run's name differ too, but a column of varied words is likely an answer.
+            for column in filter(file.holds_words, differing):
+                if key(taken) != "response" and len(set(map(str, file.table.column(column)))) > 1:
+                    raise file.unclear(cause, response=column)
+            file.remarks.warn(f"{cause}. If that is the response, use --map response=COLUMN")
