@@ -103,3 +103,8 @@ def test_thinking_is_kept_and_a_note_says_that_it_is_not_judged(save):
     loaded = load_pairs([save("a.jsonl", [row(a="<think>Hm.</think>x")])])
     assert loaded.pairs[0].response_a == "<think>Hm.</think>x"
     assert "is left out of judging. In 1 row" in loaded.notes[0]
+
+
+def test_a_chat_graphs_state_is_its_messages(save):
+    a, b = ({"messages": chat("q", said), "errors": []} for said in "xy")
+    assert texts(*read_pairs(save("a.jsonl", [row("q", a, b)]))) == ("q", "x", "y")

@@ -207,3 +207,23 @@ def test_whole_conversations_are_joined_by_what_the_user_said(save):
     assert (*texts(first), first.context) == ("q", "x", "y", ["System prompt: Be brief."])
     assert texts(second) == ("q", old[1][1:], new[1][1:])
     assert pairs.coverage.unanswered_by == {"1": 1}
+
+
+def test_a_gold_answer_is_not_judged_beside_a_column_that_a_map_does_not_reach(save):
+    paths = [save(f"{n}.csv", f"question,answer,{n}\nq,gold,ERROR {n}\n") for n in ("gpt", "qwen")]
+    for columns in ({}, {"response": "gpt"}):
+        with pytest.raises(InputError, match="'answer' is the same for every system"):
+            read_pairs(paths, columns=columns)
+
+
+def test_the_map_advised_for_answer_files_names_one_response(save):
+    lines = [{"input": "q", "generated": name, "gold_text": "a long text"} for name in "xy"]
+    paths = [save(f"{n}.jsonl", [line]) for n, line in enumerate(lines)]
+    with pytest.raises(InputError, match=r"as in: --map response=generated$"):
+        read_pairs(paths)
+
+
+def test_a_question_ends_at_the_users_message(save):
+    paths = [save(f"{n}.jsonl", [{"messages": chat("q", n), "output": n}]) for n in "xy"]
+    with pytest.warns(UserWarning, match="answer at the end"):
+        assert texts(*read_pairs(paths)) == ("q", "x", "y")

@@ -198,6 +198,11 @@ def test_three_annotators_give_their_majority_or_else_every_vote(save):
     assert [pair.label for pair in read_pairs(path)] == ["a", ["a", "b", "tie"]]
 
 
+def test_pandalms_columns_are_known_in_any_case_and_order(save):
+    path = save("a.csv", "Annotator3,Annotator2,Annotator1,Cmp Key,b,a,prompt\n0,1,1,m_n,y,x,q\n")
+    assert [(pair.label, pair.model_b) for pair in read_pairs(path)] == [("a", "n")]
+
+
 def test_votes_in_either_order_pool_into_one_pair(save):
     votes = [row(label="a"), row(a="y", b="x", label="a"), row(a="y", b="x", label="tie")]
     loaded = load_pairs([save("a.jsonl", votes)])

@@ -15,6 +15,9 @@ FORMS = {
     "unquoted.csv": "\n".join(["question", *ASKED]),
     "semicolons.csv": as_csv([["question"], *([each] for each in ASKED)], ";"),
     "a.jsonl": [{"text": each} for each in ASKED],
+    "title.csv": "\n".join(["Made in May, by Al", "", "Question", *ASKED]),
+    "header.txt": "\n".join(["Questions", *ASKED]),
+    "wrapped.json": json.dumps({"questions": ASKED}),
     "texts.json": json.dumps(ASKED),
 }
 

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import sys
+import tracemalloc
 
 import openpyxl
 import pytest
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 from langgraph_jury.errors import InputError, SetupError
 from langgraph_jury.files.formats import json_rows
 from langgraph_jury.files.formats.delimited import read_delimited
+from langgraph_jury.files.pairs import open_pairs
 from langgraph_jury.files.table import MAX_FIELD, MAX_ROW
 from langgraph_jury.files.tables import read_table
 
@@ -185,6 +187,7 @@ BROKEN = {
     "two-a-line.jsonl": ('{"a": 1} {"a": 2}', "row 1: not valid JSON"),
     "cut.json": ('[\n{"a": 1},\n{"a" 2}\n]', "row 2: not valid JSON .* line 3"),
     "deep.json": ("[" * 100_000, "row 1: not valid JSON"),
+    "nested.json": ('{"a": ' + "[" * 99_000 + "]" * 99_000 + "}", "too deep"),
     "numbers.json": ("[1, 2]", "row 1: not an object"),
     "cut.csv.gz": (gzip.compress(CSV.encode())[:-9], "not a whole gzip file"),
     "plain.csv.gz": (CSV, "not a whole gzip file"),
@@ -252,3 +255,16 @@ def test_a_format_on_a_far_cell_adds_no_rows_or_columns(save):
     book = as_excel(Data=GRID)
     book["Data"]["XFD50000"].number_format = "0.00"
     assert rows_of(save("a.xlsx", saved(book))) == ROWS
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.json"])
+def test_a_large_file_is_not_held_in_memory(save, name):
+    rows = [{"prompt": f"q{n}", "old": "x" * 60_000, "new": "y"} for n in range(400)]
+    forms = {"a.csv": as_csv([HEADER, *map(dict.values, rows)]), "a.json": json.dumps(rows)}
+    path = save(name, forms.get(name, rows))
+    tracemalloc.start()
+    count = sum(1 for _ in open_pairs([path]))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert count == 400
+    assert peak < path.stat().st_size / 4

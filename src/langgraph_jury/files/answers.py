@@ -45,7 +45,7 @@ class AnswerFiles:
         if self.questions:
             return row.text("id") or ""
         logs = row.columns.holds_logs
-        turns = user_texts(row.content("question")) if logs else row.turns()
+        turns = user_texts(row.content("question")) if logs else asked_in(row).turns
         text = " ".join(unicodedata.normalize("NFC", " ".join(map(as_text, turns))).split())
         return text if len(text) < 80 else text[:60] + fingerprint(text)[:20]
 

@@ -23,7 +23,7 @@ def as_text(cell: Any) -> str:
 
 def parsed(cell: Any) -> Any:
     """A list or object that was saved as JSON, or as Python or NumPy print it; else the cell."""
-    if isinstance(cell, str) and cell.startswith(("[", "{")):
+    if isinstance(cell, str) and cell.lstrip().startswith(("[", "{")):
         with suppress(ValueError, RecursionError):
             return json.loads(cell)
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):

@@ -67,6 +67,10 @@ class Columns:
         free = (column for column in self.table.columns if column not in used)
         return [column for column in free if key(column) or self.table.sizes[column]]
 
+    def unknown(self) -> list[str]:
+        """The free columns whose names do not rule out that they hold responses."""
+        return [column for column in self.free() if shapes.OTHER_WORDS.isdisjoint(words(column))]
+
     def take(self, name: str, names: Iterable[str]) -> None:
         """Give a field that has none the first free column with one of these names."""
         for wanted in names:
@@ -79,9 +83,10 @@ class Columns:
 
     def possible_responses(self) -> list[str]:
         """The response's column and any others named like one, unless there is no choice."""
-        if "response" in self.mapped or self.holds_logs or not self.one("response"):
+        is_mapped = _mapped(self.table, self.mapped.get("response", ""))
+        if is_mapped or self.holds_logs or not self.one("response"):
             return []
-        free = [column for column in self.free() if shapes.OTHER_WORDS.isdisjoint(words(column))]
+        free = self.unknown()
         known = [column for name in NAMES["response"] for column in free if key(column) == name]
         like = [column for column in free if set(words(column)[-1:]) & set(shapes.RESPONSE_WORDS)]
         return [*dict.fromkeys([self.one("response"), *known, *like])]
@@ -109,7 +114,7 @@ class Columns:
     def lacks(self, cause: str, *names: str) -> InputError:
         """`unclear`, with the longest free columns as the example for a question and `names`."""
         names = names if self.one("question") else ("question", *names)
-        longest = sorted(self.free(), key=lambda column: -self.table.sizes[column])[: len(names)]
+        longest = sorted(self.unknown(), key=lambda column: -self.table.sizes[column])[: len(names)]
         examples = sorted(longest, key=self.table.columns.index) + ["COLUMN"] * len(names)
         return self.unclear(cause, **dict(zip(names, examples, strict=False)))
 

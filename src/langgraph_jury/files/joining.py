@@ -23,11 +23,13 @@ QuestionKeys = dict[int, tuple[str, int]]
 def join_answers(files: Sequence[Columns], encoding: str) -> AnswerTable:
     """The answers in these files, among which may be files of questions and of references."""
     if len(files) == 1:
-        take_a_column_for_each_system(files[0])
+        take_a_column_for_each_system(lone := files[0])
+        if not lone.holds_answers or not (lone.one("question") or lone.one("model")):
+            raise _no_pairs(lone)
     own = fastchat.answer_files(files) or files
-    for file in own:
-        if not file.holds_answers or not (len(own) > 1 or file.one("question") or files[1:]):
-            raise _no_pairs(file)
+    if lacking := next((file for file in own if not file.holds_answers), None):
+        cause = "no column looks like the response, nor two like response_a and response_b"
+        raise lacking.lacks(cause, "response")
     answers = AnswerFiles(own, fastchat.questions_by_id(files, encoding))
     if len(own) == 1 and not answers.is_long and not own[0].one("responses"):
         raise _no_pairs(own[0])
@@ -40,7 +42,8 @@ def join_answers(files: Sequence[Columns], encoding: str) -> AnswerTable:
     if not any(table.shared(a, b) for a, b in combinations(table.systems, 2)):
         raise InputError(
             f"{', '.join(keys)}: no question is in two systems' answers. "
-            "Give answers to the same questions, or name their column with --map question=COLUMN"
+            "Give answers to the same questions, system messages included, or name their column "
+            "with --map question=COLUMN"
         )
     by_system = dict(zip(answers.file_systems, own, strict=True))
     for a, b in combinations(by_system, 2) if answers.questions else ():
@@ -107,8 +110,9 @@ def _skip_gold_answers(files: Sequence[Columns], keys: dict[str, QuestionKeys]) 
             )
         if not differences(taken) and (differing := [*filter(differences, file.free())]):
             cause = f"{quoted(taken)} is the same for every system, unlike {listed(differing)}"
-            # Times and a run's name differ too, but a column of varied words is likely an answer.
+            # An unchanged system's times differ too, and so does the run's name on every row.
             for column in filter(file.holds_words, differing):
-                if key(taken) != "response" and len(set(map(str, file.table.column(column)))) > 1:
+                varied = len(set(map(str, file.table.column(column)))) > 1
+                if key(taken) == "answer" or (varied and key(taken) != "response"):
                     raise file.unclear(cause, response=column)
             file.remarks.warn(f"{cause}. If that is the response, use --map response=COLUMN")

@@ -6,15 +6,16 @@ from langgraph_jury.files.cells import parsed
 from langgraph_jury.files.columns import Columns
 from langgraph_jury.files.remarks import listed, quoted
 from langgraph_jury.files.rows import Content, FileRow
-from langgraph_jury.files.shapes import NAMES, OTHER_WORDS, key, words
+from langgraph_jury.files.shapes import NAMES, RESPONSE_WORDS, key, words
 from langgraph_jury.files.table import is_blank
 from langgraph_jury.records.message_formats import is_message
 
 
 def take_a_column_for_each_system(file: Columns) -> None:
     """In a file with a question and no known response, three or more columns of text."""
-    names = [c for c in file.free() if key(c) and OTHER_WORDS.isdisjoint(words(c))]
-    names = [column for column in names if file.holds_words(column)]
+    names = [column for column in file.unknown() if set(RESPONSE_WORDS) & set(words(column))]
+    if len(names) < 3:
+        names = [column for column in file.unknown() if key(column) and file.holds_words(column)]
     if len(names) > 2 and file.one("question") and not file.holds_answers:
         file.taken["responses"] = names
         file.remarks.warn(

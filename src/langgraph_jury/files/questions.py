@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from langgraph_jury.errors import InputError
-from langgraph_jury.files.cells import as_text
+from langgraph_jury.files.cells import as_text, turn_texts
 from langgraph_jury.files.columns import choose_all
 from langgraph_jury.files.conversations import split_log, up_to_last_question, user_texts
 from langgraph_jury.files.pooling import Pool
 from langgraph_jury.files.rows import Content, Context, FileRow, rows_of
-from langgraph_jury.files.shapes import QUESTION_WORDS
+from langgraph_jury.files.shapes import QUESTION_WORDS, key
 from langgraph_jury.files.table import Table, is_blank
 from langgraph_jury.files.tables import FilePath, read_lines, read_table
 from langgraph_jury.records.json_data import plain_json
@@ -65,7 +65,8 @@ def read_questions(
     if not isinstance(source, str | os.PathLike):
         table = _table_of("The list of questions", source)
     elif os.fspath(source).lower().removesuffix(".gz").endswith(".txt") and not columns:
-        table = _table_of(os.fspath(source), read_lines(source, encoding))
+        first, *lines = read_lines(source, encoding)
+        table = _table_of(os.fspath(source), ["" if key(first) in _TEXT_NAMES else first, *lines])
     else:
         table = read_table(source, encoding=encoding, text_names=_TEXT_NAMES)
     if not table.rows:
@@ -83,10 +84,15 @@ def read_questions(
 
 
 def asked_in(row: FileRow) -> Asked:
-    turns, context = row.turns(), row.context()
+    turns, context = turn_texts(row.cell("question")), row.context()
+    if not turns or not all(isinstance(turn, str) for turn in turns):
+        turns = [row.content("question")]
     if row.columns.holds_logs:
         turns[0], _, system_prompts = split_log(as_messages(turns[0], "user"))
         context = joined(system_prompts, context)
+    elif isinstance(turns[0], list) and turns[0][-1]["role"] == "assistant":
+        row.warn("The answer at the end of a question's conversation is left out.")
+        turns[0] = up_to_last_question(turns[0])
     given = row.cell("reference")
     by_turn = enumerate(given if isinstance(given, list) else [given], 1)
     references = {turn: as_text(text) for turn, text in by_turn if not is_blank(text)}
@@ -124,10 +130,7 @@ def _question(row: FileRow) -> Question:
     question, *follow_ups = asked.turns
     if follow_ups:
         row.warn("Of a question with several turns, only the first is asked.")
-    if isinstance(question, list) and question[-1]["role"] == "assistant":
-        row.warn("The answer at the end of a conversation is left out.")
-        question = up_to_last_question(question)
     if all(map(is_blank, user_texts(question))):
         raise row.fault("question", "asks nothing. Fill it in, or remove the row.")
-    own = {"id": row.text("id") or "", "question": question, "metadata": plain_json(asked.metadata)}
+    own = {"id": row.text("id") or "", "metadata": plain_json(asked.metadata)}
     return Question(**asked.fields(1) | own)

@@ -10,7 +10,6 @@ from langgraph_jury.files.cells import (
     as_text,
     parsed,
     saved_messages,
-    turn_texts,
     with_text_content,
 )
 from langgraph_jury.files.columns import Columns
@@ -74,15 +73,11 @@ class FileRow:
             return "\n\n".join(map(as_text, filled))
         return self.checked((filled or cells)[0], self.columns.one(name), name == "question")
 
-    def turns(self) -> list[Content]:
-        """The question and any follow-ups."""
-        turns = turn_texts(self.cell("question"))
-        listed = turns and all(isinstance(turn, str) for turn in turns)
-        return turns if listed else [self.content("question")]
-
     def checked(self, value: Any, column: str, is_question: bool = False) -> Content:
         """A value that was found in a column, as text or checked messages."""
         named = bool(_MESSAGE_COLUMNS.intersection(words(column)))
+        if isinstance(value, dict) and [*filter(value.get, value)] == ["messages"]:
+            value = value["messages"]  # A chat graph's state.
         saved = saved_messages(value, any_role=named or is_question)
         try:
             if isinstance(saved, list):

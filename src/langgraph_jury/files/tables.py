@@ -89,6 +89,8 @@ def _open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
             f"{_name(path)}: too large for the memory. Split it, and keep each row within the "
             f"limit of {MAX_ROW:,} characters."
         ) from None
+    except RecursionError:
+        raise InputError(f"{_name(path)}: a row is nested too deeply. Flatten it.") from None
     except OSError as error:
         raise InputError(
             f"{_name(path)}: {error.strerror or error}. Give the path of a file that can be read."

@@ -132,6 +132,8 @@ def _rows_within(value: Any) -> list[Any] | None:
     """The rows in {"data": [...]} and the like; None where the object is itself a row."""
     if not isinstance(value, dict):
         return None
+    if list(value) in (["questions"], ["prompts"]):
+        return next((rows for rows in value.values() if isinstance(rows, list)), None)
     wrapped = [value[key] for key in _WRAPPERS if isinstance(value.get(key), list)]
     if len(wrapped) == 1 and all(isinstance(row, dict) for row in wrapped[0]):
         return list(wrapped[0])
