@@ -152,6 +152,7 @@ def with_gold(save, header, corrected="gold"):
 def test_the_response_is_the_column_that_differs_between_the_files(save, names, corrected):
     pairs = read_pairs(*with_gold(save, f"question,{names}", corrected))
     assert texts(pairs[1]) == ("q1", "old said 1", "new said 1")
+    assert pairs[1].metadata == {names.split(",")[0]: "gold"}
 
 
 def test_equal_answers_beside_an_unknown_column_that_differs_are_refused(save):

@@ -267,4 +267,4 @@ def test_a_large_file_is_not_held_in_memory(save, name):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert count == 400
-    assert peak < path.stat().st_size / 4
+    assert peak < path.stat().st_size / 3

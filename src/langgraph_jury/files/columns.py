@@ -52,7 +52,7 @@ class Columns:
         """Whether one column holds whole conversations: both the question and the response."""
         return self.one("question") == self.one("response") != ""
 
-    @cached_property
+    @property
     def metadata(self) -> list[str]:
         return self.taken.get("metadata", self.free())
 
@@ -83,7 +83,7 @@ class Columns:
 
     def possible_responses(self) -> list[str]:
         """The response's column and any others named like one, unless there is no choice."""
-        is_mapped = _mapped(self.table, self.mapped.get("response", ""))
+        is_mapped = self.table.find(self.mapped.get("response", ""))
         if is_mapped or self.holds_logs or not self.one("response"):
             return []
         free = self.unknown()
@@ -114,7 +114,8 @@ class Columns:
     def lacks(self, cause: str, *names: str) -> InputError:
         """`unclear`, with the longest free columns as the example for a question and `names`."""
         names = names if self.one("question") else ("question", *names)
-        longest = sorted(self.unknown(), key=lambda column: -self.table.sizes[column])[: len(names)]
+        unknown, sizes = self.unknown(), self.table.sizes
+        longest = sorted(self.free(), key=lambda c: (c not in unknown, -sizes[c]))[: len(names)]
         examples = sorted(longest, key=self.table.columns.index) + ["COLUMN"] * len(names)
         return self.unclear(cause, **dict(zip(names, examples, strict=False)))
 
@@ -138,7 +139,7 @@ def choose_all(
             remarks.warn(warning)
     for name, column in mapped.items():
         require_choice("--map field", name, fields)
-        found = [each for table in tables if (each := _mapped(table, column)) is not None]
+        found = [each for table in tables if (each := table.find(column)) is not None]
         if not found:
             cause = f"--map {name}={column} names no column"
             raise Columns(tables[0]).unclear(cause, **{name: "COLUMN"})
@@ -152,7 +153,7 @@ def choose_columns(
     table: Table, mapped: Mapping[str, str], remarks: Remarks | None = None, answers: bool = True
 ) -> Columns:
     """Take what --map asks for, and the rest by name. Without `answers`, take only questions."""
-    given = {name: _mapped(table, column) for name, column in mapped.items()}
+    given = {name: table.find(column) for name, column in mapped.items()}
     taken = {name: found for name, found in given.items() if found is not None}
     columns = Columns(table, remarks or Remarks(), mapped, taken)
     if answers and not columns.holds_answers:
@@ -168,17 +169,6 @@ def choose_columns(
         _take_answers(columns)
     columns.taken.setdefault("context", [c for c in columns.free() if key(c) in shapes.CONTEXT])
     return columns
-
-
-def _mapped(table: Table, asked: str) -> list[str] | None:
-    """The columns of a --map: none for an empty one, and None where the table lacks them."""
-    if not asked or asked in table.columns:
-        return [asked] if asked else []
-    by_name = {column.casefold(): column for column in reversed(table.columns)}
-    for parts in ([asked], asked.split("+")):
-        if all(part.strip().casefold() in by_name for part in parts):
-            return [by_name[part.strip().casefold()] for part in parts]
-    return None
 
 
 def _sided(names: Sequence[str]) -> list[tuple[str, str, set[str]]]:

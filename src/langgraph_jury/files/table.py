@@ -37,6 +37,16 @@ class Table:
     def column(self, name: str) -> Iterator[Any]:
         return (row[name] for row in self.rows.values())
 
+    def find(self, asked: str) -> list[str] | None:
+        """The columns in "name" or "name+name", in any case. None if the table lacks one."""
+        if not asked or asked in self.columns:
+            return [asked] if asked else []
+        by_name = {column.casefold(): column for column in reversed(self.columns)}
+        for parts in ([asked], asked.split("+")):
+            if all(part.strip().casefold() in by_name for part in parts):
+                return [by_name[part.strip().casefold()] for part in parts]
+        return None
+
     def add(self, number: int, cells: Mapping[str, Any]) -> None:
         """Keep a row unless it is empty; refuse it past the limits on size."""
         sizes = {column: len(str(cell)) for column, cell in cells.items() if not is_blank(cell)}
