@@ -1,7 +1,10 @@
 """Cache keys stay what they were in 0.1, also when a client library changes."""
 
+import json
+import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from langchain_anthropic import ChatAnthropic
@@ -9,7 +12,7 @@ from langchain_google_genai import ChatGoogleGenerativeAI
 from langchain_ollama import ChatOllama
 from langchain_openai import ChatOpenAI
 
-from langgraph_jury import load_model
+from langgraph_jury import create_bsm_judge, judge_pairs, load_model, read_pairs
 from langgraph_jury.models.calls import Request
 
 QUERY = {"code": "private-one", "api-version": "1"}
@@ -50,3 +53,27 @@ def test_a_wrapper_does_not_hide_which_model_answers(server):
 def test_the_stored_settings_lack_a_key_in_the_query(server):
     identity = server.model("vllm:a", default_query=QUERY).client.backend.identity
     assert identity == {"model": "vllm:a", "default_query": {"api-version": "1"}}
+
+
+@pytest.mark.parametrize(
+    ("stored", "model"),
+    [
+        ({"model": "RunnableRetry"}, lambda s: own(ChatOpenAI, s.url).with_retry()),
+        ({"model": "LoadedModel"}, lambda s: s.model().with_config(tags=["mine"])),
+        (
+            {"model": "vllm:a", "model_options": {"default_query": QUERY}},
+            lambda s: s.model("vllm:a", default_query=QUERY),
+        ),
+    ],
+)
+def test_a_released_run_resumes_though_its_model_is_now_stored_otherwise(
+    server, tmp_path, stored, model
+):
+    kept = shutil.copytree(Path(__file__).parents[1] / "stored/format_1", tmp_path / "copy")
+    header = json.loads((kept / "run/run.json").read_text())
+    header["settings"] |= stored
+    (kept / "run/run.json").write_text(json.dumps(header))
+    judge = create_bsm_judge(model(server), max_criteria=2)
+    rows = judge_pairs(judge, read_pairs(kept / "pairs.jsonl"), out=kept / "run")
+    assert {row["status"] for row in rows} == {"ok"} and server.count == 5
+    assert "private" not in (kept / "run/run.json").read_text()

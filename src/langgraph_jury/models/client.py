@@ -25,10 +25,10 @@ from langgraph_jury.records import Usage, fingerprint
 
 T = TypeVar("T")
 
-_SHARED_CALLS = 1024
-_EMPTY_REPLIES = 3
-_QUOTED = 200
-_STORED = ("text", "cut_off", "refused", "first_tokens")
+_MOST_SHARED_CALLS = 1024
+_SCHEMA_FAILURES_TO_DROP_IT = 3
+_QUOTED_CHARACTERS = 200
+_CACHED_FIELDS = ("text", "cut_off", "refused", "first_tokens")
 
 SECOND_TRY = "\n\nYour last reply could not be used: it {fault}. Reply again, as asked above."
 
@@ -45,6 +45,7 @@ class ModelClient:
         self._truncation = TruncationCheck(self.connection)
         self._schema_failures = 0
         self._shared: dict[tuple[str, int], tuple[Future[Answer[Any]], str]] = {}
+        """Calls that several pairs wait for, each with the pair whose usage includes it."""
         self._lock = threading.RLock()
 
     def ask(self, request: Request[T], config: RunnableConfig) -> Future[Answer[T]]:
@@ -54,15 +55,15 @@ class ModelClient:
         cache = run_cache.get()
         key = (self._key(request), id(cache))
         with self._lock:
-            call, payer = self._shared.get(key, (None, None))
-            if call and not (call.done() and payer == request.asker):
-                return _follow(call, pays=False)
+            call, first_asker = self._shared.get(key, (None, None))
+            if call and not (call.done() and first_asker == request.asker):
+                return _view_of(call, with_usage=False)
             call = self._queue(request, config)
             self._shared[key] = (call, request.asker)
-            if len(self._shared) > _SHARED_CALLS:
+            if len(self._shared) > _MOST_SHARED_CALLS:
                 del self._shared[next(iter(self._shared))]
             call.add_done_callback(partial(self._stop_sharing, key, cached=cache is not None))
-            return _follow(call, pays=True)
+            return _view_of(call, with_usage=True)
 
     def chat(self, messages: list[BaseMessage], **options: Any) -> BaseMessage:
         """The reply to a user's own messages, with its usage in its metadata."""
@@ -103,7 +104,7 @@ class ModelClient:
         caches = [cache for cache in (run_cache.get(), self.cache) if cache]
         for cache in caches:
             if (kept := cache.get(key)) and kept["tries"] <= request.tries:
-                # It may have been kept under looser rules than this request's.
+                # It may have been cached for a request that reads replies less strictly.
                 with suppress(BrokenReplyError, SetupError):
                     return Answer(read(request, Reply(**kept["reply"])), tries=kept["tries"])
         spent, attempt = Usage(), request
@@ -129,7 +130,7 @@ class ModelClient:
                         failure += f" {self.backend.to_finish}"
                     attempt = _second_try(request, reply, fault)
                 else:
-                    stored = {name: getattr(reply, name) for name in _STORED}
+                    stored = {name: getattr(reply, name) for name in _CACHED_FIELDS}
                     for cache in caches:
                         cache.put(key, {"reply": stored, "tries": tries})
                     return Answer(value, usage=spent, tries=tries)
@@ -138,7 +139,7 @@ class ModelClient:
     def _note_schema(self, *, worked: bool) -> None:
         """Stop sending schemas to a server that has answered only without them, several times."""
         self._schema_failures = 0 if worked else self._schema_failures + 1
-        if self._schema_failures >= _EMPTY_REPLIES and self.backend.sends_schema:
+        if self._schema_failures >= _SCHEMA_FAILURES_TO_DROP_IT and self.backend.sends_schema:
             self.connection.drop(frozenset({"schema"}))
 
 
@@ -157,9 +158,9 @@ def read(request: Request[T], reply: Reply) -> T:
 
 def failure_of(fault: BrokenReplyError, reply: Reply) -> str:
     """The error for a reply that could not be used. It quotes the start, without secrets."""
-    start = excerpt(reply.text, _QUOTED + 1)
-    more = "…" if len(start) > _QUOTED else ""
-    quoted = f' It began: "{start[:_QUOTED]}{more}"' if start else ""
+    start = excerpt(reply.text, _QUOTED_CHARACTERS + 1)
+    more = "…" if len(start) > _QUOTED_CHARACTERS else ""
+    quoted = f' It began: "{start[:_QUOTED_CHARACTERS]}{more}"' if start else ""
     return redact(f"The reply {fault}.") + quoted
 
 
@@ -174,8 +175,8 @@ def _second_try(request: Request[T], reply: Reply, fault: BrokenReplyError) -> R
     )
 
 
-def _follow(call: Future[Answer[T]], *, pays: bool) -> Future[Answer[T]]:
-    """One caller's view of a shared call: cancelling it leaves the others their answer."""
+def _view_of(call: Future[Answer[T]], *, with_usage: bool) -> Future[Answer[T]]:
+    """One caller's view of a shared call: cancelling it does not cancel the others."""
     view: Future[Answer[T]] = Future()
 
     def deliver(done: Future[Answer[T]]) -> None:
@@ -184,7 +185,7 @@ def _follow(call: Future[Answer[T]], *, pays: bool) -> Future[Answer[T]]:
         if error := done.exception():
             view.set_exception(error)
         else:
-            view.set_result(done.result() if pays else replace(done.result(), usage=Usage()))
+            view.set_result(done.result() if with_usage else replace(done.result(), usage=Usage()))
 
     call.add_done_callback(deliver)
     return view

@@ -50,6 +50,7 @@ class Connection:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self.replies = 0
+        """How many calls the server has answered."""
         self._dropped: frozenset[str] = frozenset()
         self._lock = threading.Lock()
         self._is_gone = False
@@ -67,7 +68,7 @@ class Connection:
             return self.backend.send(replace(request, schema=schema, without=without), config)
 
         try:
-            reply, usage = self._negotiate(call, self.backend.optional_parts(request), attempts)
+            reply, usage = self._adapting(call, self.backend.optional_parts(request), attempts)
         except _RejectedError as error:
             if request.probabilities and LOGPROBS.search(error.whole_text):
                 raise self.backend.no_probabilities() from None
@@ -84,7 +85,7 @@ class Connection:
             # The loaded model has told the callbacks; the client's would count the call twice.
             return self.backend.chat(messages, {"callbacks": []}, **kept)
 
-        return self._negotiate(call, options.keys() & {"temperature"}, ATTEMPTS)
+        return self._adapting(call, options.keys() & {"temperature"}, ATTEMPTS)
 
     def drop(self, parts: frozenset[str]) -> None:
         """Leave these parts out of every later request, with one warning for each."""
@@ -94,10 +95,10 @@ class Connection:
         for part in sorted(new):
             warnings.warn(f"{self.backend.name} rejects {CHANGES[part]}.", stacklevel=1)
 
-    def _negotiate(
+    def _adapting(
         self, call: Callable[[frozenset[str]], T], parts: set[str], attempts: Mapping[Fault, int]
     ) -> T:
-        """A part is dropped for good only once a call without it has worked."""
+        """Leave out the `parts` that the server rejects: for good, once a call has worked so."""
         without = self._dropped
         while True:
             try:

@@ -1,4 +1,4 @@
-"""From a spec or a LangChain model to a model that graphs share."""
+"""`load_model`: turns a spec or a LangChain model into a model that graphs share."""
 
 from collections.abc import Sequence
 from copy import copy

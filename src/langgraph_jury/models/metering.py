@@ -18,9 +18,9 @@ _in_loaded_model: ContextVar[bool] = ContextVar("in_loaded_model", default=False
 
 
 class Meter(SpendingLimit, BaseCallbackHandler):
-    """Loaded models report to it as to a spending limit, and all others through callbacks.
+    """Counts loaded models' calls by acting as their spending limit, and others' as a callback.
 
-    It passes every charge on to the run's limit, and refuses a call when that does.
+    It passes every charge on to the run's limit, and refuses a call when that limit does.
     """
 
     run_inline = True

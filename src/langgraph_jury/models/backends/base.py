@@ -59,10 +59,10 @@ class Backend:
 
     default_concurrency = 8
     shortest_cached_prefix = math.inf
-    """In characters. Calls that share a shorter prefix gain nothing by waiting for the first."""
+    """The shortest start of a prompt, in characters, that the server caches."""
     embedded = False
     hides_model = False
-    """As in `with_fallbacks`: only a reply tells which model wrote it."""
+    """True for a wrapper such as `with_fallbacks`, where only a reply names its model."""
     sends_schema = False
 
     # The remedies that error messages give.
