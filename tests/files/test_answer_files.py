@@ -228,3 +228,16 @@ def test_a_question_ends_at_the_users_message(save):
     paths = [save(f"{n}.jsonl", [{"messages": chat("q", n), "output": n}]) for n in "xy"]
     with pytest.warns(UserWarning, match="answer at the end"):
         assert texts(*read_pairs(paths)) == ("q", "x", "y")
+
+
+def test_a_copy_of_a_question_that_one_system_lacks_takes_no_other_copys_answer(save):
+    old = save("old.csv", "id,prompt,output\n1,Sum up,x1\n2,Sum up,x2\n")
+    pairs = load_pairs([old, save("new.csv", "id,prompt,output\n2,Sum up,y2\n")]).pairs
+    assert (*texts(*pairs), pairs.coverage.unanswered) == ("Sum up", "x2", "y2", 1)
+
+
+def test_copies_whose_ids_only_number_the_rows_are_joined_in_order_with_a_warning(save):
+    lines = "9,q,old,x1\n10,q,new,y1\n11,q,old,x2\n12,q,new,y2\n"
+    with pytest.warns(UserWarning, match="repeated is joined in file order"):
+        pairs = read_pairs(save("a.csv", "id,prompt,model,output\n" + lines))
+    assert [texts(pair) for pair in pairs] == [("q", "x1", "y1"), ("q", "x2", "y2")]

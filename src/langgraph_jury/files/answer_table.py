@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import combinations
 
 from langgraph_jury.files.disk_dict import DiskDict
@@ -31,18 +32,16 @@ class AnswerTable:
         self._numbers: dict[tuple[str, int, int], int] = {}
         self._answers: dict[str, DiskDict[int, Response]] = defaultdict(DiskDict)
         self._ids: dict[str, set[str]] = defaultdict(set)
-        self._repeated: set[int] = set()
         self._instructions: dict[int, set[int]] = defaultdict(set)
 
     def add(self, system: str, question: tuple[str, int], responses: list[Response]) -> None:
-        """A system's response to each turn of a question: its name, and which repeat this is."""
-        answers, (name, repeat) = self._answers[system], question
-        self._numbers.setdefault((name, repeat, 1), len(self._numbers))
+        """A system's response to each turn of a question: its name, and which copy of it."""
+        answers, (name, copy) = self._answers[system], question
+        self._numbers.setdefault((name, copy, 1), len(self._numbers))
+        # An id that a system has used before names no one pair.
         is_taken = bool(responses) and responses[0].id in self._ids[system]
         for turn, response in enumerate(responses, 1):
-            number = self._numbers.setdefault((name, repeat, turn), len(self._numbers))
-            if repeat:
-                self._repeated |= {number, self._numbers.get((name, 0, turn), number)}
+            number = self._numbers.setdefault((name, copy, turn), len(self._numbers))
             self._ids[system].add(response.id)
             self._instructions[number].add(hash(_instructions(response)))
             response.id = "" if is_taken else response.id
@@ -107,6 +106,11 @@ class AnswerTable:
         return Coverage(
             questions=total, unanswered=len(unanswered), unanswered_by=gaps, ordered=self.ordered
         )
+
+    @cached_property
+    def _repeated(self) -> set[int]:
+        names = {name for name, copy, _ in self._numbers if copy}
+        return {number for key, number in self._numbers.items() if key[0] in names}
 
     def _shared(self, a: str, b: str) -> Iterator[int]:
         """In A's order. A repeated question with the same two responses counts once."""

@@ -16,8 +16,8 @@ from langgraph_jury.files.remarks import listed, quoted
 from langgraph_jury.files.rows import rows_of
 from langgraph_jury.files.shapes import key
 
-QuestionKeys = dict[int, tuple[str, int]]
-"""For each row: its question's name, and how often its system was asked that before."""
+QuestionKeys = dict[tuple[str, int], tuple[str, int]]
+"""For each file and row: its question's name, and which copy of that question it answers."""
 
 
 def join_answers(files: Sequence[Columns], encoding: str) -> AnswerTable:
@@ -33,17 +33,17 @@ def join_answers(files: Sequence[Columns], encoding: str) -> AnswerTable:
     answers = AnswerFiles(own, fastchat.questions_by_id(files, encoding))
     if len(own) == 1 and not answers.is_long and not own[0].one("responses"):
         raise _no_pairs(own[0])
-    keys = {file.table.name: _question_keys(answers, file) for file in own}
+    keys = _question_keys(answers)
     _skip_gold_answers(own, keys)
     in_lists = any(len(file.taken.get("responses", [])) == 1 for file in own)
     table = AnswerTable(not (answers.is_long or in_lists), key(own[0].one("id")) != "questionid")
     for row, system, responses in answers:
-        table.add(system, keys[row.columns.table.name][row.number], responses)
+        table.add(system, keys[row.columns.table.name, row.number], responses)
     if not any(table.shared(a, b) for a, b in combinations(table.systems, 2)):
         raise InputError(
-            f"{', '.join(keys)}: no question is in two systems' answers. "
-            "Give answers to the same questions, system messages included, or name their column "
-            "with --map question=COLUMN"
+            f"{', '.join(file.table.name for file in own)}: no question is in two systems' "
+            "answers. Give answers to the same questions, system messages included, or name "
+            "their column with --map question=COLUMN"
         )
     by_system = dict(zip(answers.file_systems, own, strict=True))
     for a, b in combinations(by_system, 2) if answers.questions else ():
@@ -66,27 +66,32 @@ def _no_pairs(file: Columns) -> InputError:
     return file.lacks(cause, "response_a", "response_b")
 
 
-def _question_keys(answers: AnswerFiles, file: Columns) -> QuestionKeys:
-    if answers.questions:
-        rows = fastchat.rows_by_id(file, by_model=answers.is_long)
-        return {row.number: (name, 0) for name, row in rows}
-    found = [
-        (row.text("id") or "", row.number, answers.question_name(row), row.text("model"))
-        for row in rows_of(file)
-    ]
-    keys, repeats = {}, Counter[object]()
-    # By id, so that the copies of a repeated question meet their own partners.
-    for own_id, number, name, model in sorted(found):
-        asked = name, model if answers.is_long else None
-        keys[number] = name, repeats[asked]
-        if repeats[asked] and not own_id and not file.one("responses"):
-            text = "A question that is repeated is joined in file order."
-            file.remarks.warn(text, file.table.where(number))
-        repeats[asked] += 1
+def _question_keys(answers: AnswerFiles) -> QuestionKeys:
+    """The copies of a repeated question meet by id if the systems share ids, and else in order."""
+    by_name = defaultdict(list)
+    for file in answers.files:
+        by_id = (row for _, row in fastchat.rows_by_id(file, by_model=answers.is_long))
+        for row in by_id if answers.questions else rows_of(file):
+            system = file.table.name, answers.is_long and row.text("model")
+            by_name[answers.question_name(row)].append((row.text("id") or "", system, row.number))
+    keys: QuestionKeys = {}
+    for name, rows in by_name.items():
+        is_repeated = len({system for _, system, _ in rows}) < len(rows)
+        ids = Counter(own_id for own_id, _ in {row[:2] for row in rows if row[0]})
+        shares_ids = is_repeated and max(ids.values(), default=0) > 1
+        seen, copies = Counter[object](), dict[object, int]()
+        for own_id, system, number in sorted(rows, key=lambda row: (len(row[0]), row[0])):
+            own_id, file_name = own_id if shares_ids else "", system[0]
+            earlier = seen[system, own_id]
+            seen[system, own_id] += 1
+            keys[file_name, number] = name, copies.setdefault((own_id, earlier), len(copies))
+            if earlier and not answers.files[0].one("responses"):
+                text = "A question that is repeated is joined in file order, or that of its ids."
+                answers.files[0].remarks.warn(text, f"{file_name}, row {number}")
     return keys
 
 
-def _skip_gold_answers(files: Sequence[Columns], keys: dict[str, QuestionKeys]) -> None:
+def _skip_gold_answers(files: Sequence[Columns], keys: QuestionKeys) -> None:
     """Of the columns that are named like a response, take the first in which systems differ."""
 
     @cache
@@ -94,7 +99,7 @@ def _skip_gold_answers(files: Sequence[Columns], keys: dict[str, QuestionKeys]) 
         cells = defaultdict(set)
         for table in (file.table for file in files):
             for number, row in table.rows.items():
-                cells[keys[table.name][number]].add(hash(as_text(row[column]).strip()))
+                cells[keys[table.name, number]].add(hash(as_text(row[column]).strip()))
         return sum(len(each) > 1 for each in cells.values())
 
     for file in files:

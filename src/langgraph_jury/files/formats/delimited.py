@@ -20,16 +20,14 @@ _QUOTED_CELL = re.compile(r'(?:^|(?<=[,\t;|])|(?<=[,;] ))"(?:[^"]++|"")*+"?', re
 def read_delimited(name: str, start: str, rest: IO[str], text_names: Sequence[str] = ()) -> Table:
     """The rows of a file whose `start` has been read already."""
     separator, spaced = _dialect(start)
-    top = [line.replace('"', "").strip().casefold() for line in start.split("\n", 10)[:10]]
-    named = [line for line in top if {*map(str.strip, line.split(separator))} & {*text_names}]
-    # A lone column of texts may have a title above it, and commas without quotes.
-    titles = top.index(named[0]) if named and set(named) <= set(text_names) else None
-    separator = separator if titles is None else "\x1f"
+    header = _lone_header(start, separator, text_names)
+    if header is not None:
+        separator = "\x1f"  # None: in a lone column of texts, a comma is part of the text.
     first_lines = io.StringIO(start + rest.readline(MAX_ROW + 1))
     lines = chain(first_lines, iter(lambda: rest.readline(MAX_ROW + 1), ""))
     limit = csv.field_size_limit(MAX_ROW)  # It belongs to the whole process, so it is put back.
     try:
-        table = grid_table(name, islice(_rows(name, lines, separator, spaced), titles, None))
+        table = grid_table(name, islice(_rows(name, lines, separator, spaced), header, None))
     finally:
         csv.field_size_limit(limit)
     if merged := [f"row {n}" for n, row in table.rows.items() if _holds_rows(row, separator)]:
@@ -52,6 +50,13 @@ def _dialect(start: str) -> tuple[str, bool]:
     separator, count = max(found, key=lambda each: (counts[each], each[1]), default=(",", 0))
     names = next(line for line in lines if line.count(separator) == count).split(separator)[1:]
     return separator, any(names) and all(name[0] == " " for name in names if name)
+
+
+def _lone_header(start: str, separator: str, names: Sequence[str]) -> int | None:
+    """The line that holds just one of these names, unless a wider header has one too."""
+    top = [line.replace('"', "").strip().casefold() for line in start.split("\n", 10)[:10]]
+    named = [line for line in top if {*map(str.strip, line.split(separator))} & {*names}]
+    return top.index(named[0]) if named and set(named) <= set(names) else None
 
 
 def _rows(
