@@ -14,7 +14,7 @@ from langgraph.prebuilt import ToolNode
 from langgraph_jury import load_model
 
 MODEL = load_model(
-    os.environ.get("SHOP_MODEL", "ollama:smollm2-1.7b"), max_tokens=60, temperature=0
+    os.environ.get("SHOP_MODEL", "ollama:smollm2:1.7b"), max_tokens=60, temperature=0
 )
 
 CATALOGUE = {
@@ -25,8 +25,8 @@ CATALOGUE = {
     "fan": {"price": 43, "in_stock": 7, "colour": "white", "warranty_years": 5},
 }
 EXAMPLES = {
-    "calculate": ("What is 8 plus 5?", {"a": 8, "operation": "+", "b": 5}),
-    "look_up": ("Tell me about the iron.", {"product": "iron"}),
+    "calculate": ("What is 8 times 5?", {"a": 8, "operation": "*", "b": 5}),
+    "look_up": ("Is the fan heavy?", {"product": "fan"}),
 }
 OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
@@ -38,9 +38,9 @@ def calculate(a: int, operation: Literal["+", "-", "*", "/"], b: int) -> str:
 
 
 @tool
-def look_up(product: str) -> str:
+def look_up(product: Literal["kettle", "toaster", "blender", "lamp", "fan", "other"]) -> str:
     """Get a product's price, stock, colour and warranty."""
-    return json.dumps(CATALOGUE.get(product.lower().removesuffix("s"), "There is no such product."))
+    return json.dumps(CATALOGUE.get(product, "There is no such product."))
 
 
 def create_shop_agent(tools):

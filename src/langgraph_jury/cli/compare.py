@@ -1,10 +1,10 @@
 """`langgraph-jury compare`."""
 
-from contextlib import closing
+import sys
+from contextlib import closing, redirect_stdout
 from typing import Annotated
 
 from typer import Argument, Option
-from typer import Exit as Quit
 
 from langgraph_jury.cli import judge, methods, options, report
 
@@ -68,11 +68,14 @@ def compare(
     method: methods.Method = None,
     mode: methods.ModeName = None,
     criteria: methods.Criteria = None,
+    rubric: methods.RubricFile = None,
     panel: methods.PanelFile = None,
     settings: options.Settings = None,
     folder: judge.RunFolder = None,
     limit: Limit = None,
     sample: judge.Sample = None,
+    max_pairs: judge.MaxPairs = None,
+    controls: judge.Controls = None,
     column_map: judge.ColumnMap = None,
     encoding: options.Encoding = "utf-8",
     dry_run: judge.DryRun = False,
@@ -90,37 +93,51 @@ def compare(
     --model and its options are the judge's. A run that was stopped is resumed by the same command.
     """
     from langgraph_jury.cli import compare_input
-    from langgraph_jury.cli.judge_files import RunFlags
 
     specs = compare_input.system_specs(systems)
     model = options.ModelFlags(spec, base_url, concurrency, model_options, seed, price)
     keywords = options.keywords("--set", settings)
-    judging = methods.JudgeFlags(model, method, mode, criteria, panel, keywords)
+    judging = methods.JudgeFlags(model, method, mode, criteria, panel, keywords, rubric)
+    reporting = report.ReportFlags(gate, tolerance, max_failed, against, markdown, as_json)
+    reporting.check()
     columns = options.assignments("--map", column_map)
-    flags = RunFlags(limit, sample, max_cost, scheduler, as_json)
     # Reading first lowers the peak: the judge's libraries reuse the memory that reading frees.
-    asked, subset = compare_input.read_input(questions, columns, encoding, flags, seed or 0)
-    with closing(asked), compare_input.printing_to_stderr() as print_results:
+    asked, subset = compare_input.read_input(questions, columns, encoding, limit, sample, seed)
+    # What users' code prints stays out of the results.
+    results = redirect_stdout(sys.stdout)
+    with closing(asked), redirect_stdout(sys.stderr):
+        import asyncio
+
         from langgraph_jury.cli import compare_run
         from langgraph_jury.cli.run_setup import folder_and_judge
-        from langgraph_jury.experiments.compare import CONCURRENCY, Plan
+        from langgraph_jury.cli.stopping import stoppable
+        from langgraph_jury.experiments.comparison import CONCURRENCY, Comparison, Plan
         from langgraph_jury.experiments.systems.loading import load_systems
+        from langgraph_jury.judges.checks import unattended
+        from langgraph_jury.judges.method import require_source
+        from langgraph_jury.store.folder import locked
 
-        plan = Plan(gate, repeats, concurrency or CONCURRENCY, timeout, ask_again or ())
+        asking = (concurrency or CONCURRENCY, timeout, ask_again or ())
+        plan = Plan(gate, repeats, max_pairs, max_cost, *asking, controls, scheduler, subset)
         plan.check(list(specs))
-        reporting = report.ReportFlags(gate, tolerance, max_failed, against, markdown, as_json)
-        reporting.check()
+        if judging.rubric:
+            judging.rubric.check(asked)
         loaded = load_systems(compare_input.with_models_loaded(specs, system_options, model))
         other_flags = [columns, encoding, model.server, panel and str(panel.resolve())]
         other_flags.append(compare_input.lasting_specs(specs, system_options))
         folder, graph = folder_and_judge(judging, folder, [questions], asked, other_flags)
+        graph = unattended(graph, "compare")
+        compare_input.require_other_folder(against, folder)
         if dry_run:
-            estimate = compare_run.estimate(folder, loaded, asked, graph, plan)
-            with print_results():
+            estimate = Comparison(folder, loaded, asked, graph, plan).estimate()
+            with results:
                 compare_run.print_estimate(estimate, as_json)
             return
-        with compare_run.completed(folder, loaded, asked, graph, plan, flags, subset):
+        embedded = (s.model for s in loaded if s.model and s.model.client.backend.embedded)
+        with stoppable(next(embedded, None) or require_source(graph), folder), locked(folder):
+            comparison = Comparison(folder, loaded, asked, graph, plan)
+            asyncio.run(comparison.complete(compare_run.ShownProgress(folder)))
             summary = reporting.summary_of(folder)
-        with print_results():
+        with results:
             status = reporting.show(summary)
-    raise Quit(status if gate else compare_run.status_of(summary))
+    compare_run.leave(status if gate else compare_run.status_of(summary))

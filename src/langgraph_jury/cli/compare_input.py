@@ -1,15 +1,11 @@
 """The questions and the systems of the `compare` command, from its arguments."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from langgraph_jury.cli.console import note
-from langgraph_jury.cli.judge_files import RunFlags
+from langgraph_jury.cli.judge_files import note_reading
 from langgraph_jury.cli.options import ModelFlags, assignments
 from langgraph_jury.errors import InputError, require_choice
 from langgraph_jury.files.questions import Question, read_questions
@@ -18,15 +14,14 @@ from langgraph_jury.store.spool import Spool
 
 
 def read_input(
-    file: str, columns: dict[str, str], encoding: str, flags: RunFlags, seed: int
+    file: str, columns: dict[str, str], encoding: str, limit: int | None, sample: int | None, seed: int | None
 ) -> tuple[Any, dict[str, int | None]]:
     """The questions to ask, kept on disk, and the fields of `Coverage` for any left out."""
     loaded = read_questions(file, columns=columns, encoding=encoding)
-    for message in [*loaded.notes, *(f"Warning: {warning}" for warning in loaded.warnings)]:
-        note(message)
+    note_reading(loaded.notes, loaded.warnings)
     questions: Any = loaded.questions
-    chosen = Selection(flags.limit, flags.sample, seed).indices(questions)
-    subset = {"all_questions": len(questions), "limit": flags.limit, "sample": flags.sample}
+    chosen = Selection(limit, sample, seed or 0).indices(questions)
+    subset = {"all_questions": len(questions), "limit": limit, "sample": sample}
     spool = Spool((questions[index] for index in chosen), Question)
     return spool, subset if len(chosen) < len(questions) else {}
 
@@ -94,9 +89,9 @@ def _model(name: str, spec: str, given: dict[str, str], judge: ModelFlags) -> An
     return model
 
 
-@contextmanager
-def printing_to_stderr() -> Iterator[Callable[[], AbstractContextManager[Any]]]:
-    """Keep what users' code prints out of the results. Yields a block in which to print those."""
-    results = partial(redirect_stdout, sys.stdout)
-    with redirect_stdout(sys.stderr):
-        yield results
+def require_other_folder(against: Path | None, folder: Path) -> None:
+    if against and against.expanduser().resolve() == folder.resolve():
+        raise InputError(
+            f"--against names {folder}, which this run would overwrite. Copy that folder, and give "
+            "--against the copy."
+        )

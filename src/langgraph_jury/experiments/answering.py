@@ -1,39 +1,33 @@
 """Collects the answers that a run folder still lacks, and sums up what each system's took."""
 
 import asyncio
-import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from langgraph_jury.errors import CostLimitError
 from langgraph_jury.experiments.systems.asking import ask
 from langgraph_jury.experiments.systems.loading import System
 from langgraph_jury.files.questions import Question
 from langgraph_jury.models.spending import SpendingLimit, spending_within
-from langgraph_jury.records import Message, Usage, fingerprint
+from langgraph_jury.records import Usage, fingerprint
 from langgraph_jury.records.answers import Answer
 from langgraph_jury.store.answers import AnswerStore
 from langgraph_jury.store.folder import using
 
-
-class Asked(NamedTuple):
-    """One repeat of one question."""
-
-    question: Question
-    repeat: int
-
-    @property
-    def key(self) -> str:
-        """Only what a system is given counts, so an edited reference costs no new answer."""
-        return fingerprint([self.question.question, self.question.context, self.repeat])[:24]
+OnAnswer = Callable[[str, Answer], None]
+"""Is given a system's name and its answer, once that is on disk."""
 
 
 class Answers:
-    """Each system's answers to each repeat of each question. Making one writes nothing."""
+    """Each system's answers. Making one writes nothing.
+
+    The repeats of all questions are numbered from 0, the first question's first.
+    """
 
     def __init__(
         self,
@@ -46,70 +40,62 @@ class Answers:
         self.systems, self.questions, self.repeats = systems, questions, repeats
         self._folder = folder
         with using(folder):
-            self._store = AnswerStore(folder)
-        self.damaged = self._store.damaged
-        self.changed: dict[str, list[str]] = {}
+            self.store = AnswerStore(folder)
+        self.changed = {
+            system.name: parts
+            for system in systems
+            if (parts := self.store.register(system.name, system.parts(), system.name in ask_again))
+            is not None
+        }
         """The systems whose earlier answers are set aside, and which of their parts changed."""
-        for system in systems:
-            parts = self._store.register(
-                system.name, system.parts(), again=system.name in ask_again
-            )
-            if parts is not None:
-                self.changed[system.name] = parts
-        self.total = len(systems) * sum(1 for _ in self._distinct())
-        self.missing = sum(1 for system in systems for _ in self._missing(system))
+        # Only what a system is given counts, so an edited reference costs no new answer.
+        self._keys = [
+            fingerprint([each.question, each.context, repeat])[:24]
+            for each in questions
+            for repeat in range(1, repeats + 1)
+        ]
+        self._distinct = list({key: number for number, key in enumerate(self._keys)}.values())
+        self.total = len(systems) * len(self._distinct)
+        self.missing = sum(1 for system in systems for _ in self.lacking(system.name))
 
-    @property
-    def spent(self) -> float:
-        """The known dollars that the systems have cost, over all the times that they were asked."""
-        return self._store.spent
+    def asked(self, number: int) -> tuple[Question, int]:
+        """The question, and which repeat of it this is, from 1."""
+        return self.questions[number // self.repeats], number % self.repeats + 1
 
-    def response(self, system: System, asked: Asked) -> str | list[Message] | None:
-        is_answered = self._store.is_answered(system.name, asked.key)
-        return self._get(system, asked).response if is_answered else None
+    def answered(self, name: str) -> NDArray[np.bool_]:
+        return np.array([self.store.is_answered(name, key) for key in self._keys], dtype=bool)
 
-    def _get(self, system: System, asked: Asked) -> Answer:
+    def lacking(self, name: str) -> Iterator[int]:
+        """What is still to be asked. Rows that give a system the same input share its answer."""
+        return (n for n in self._distinct if not self.store.is_answered(name, self._keys[n]))
+
+    def get(self, name: str, number: int) -> Answer:
         with using(self._folder):
-            return self._store.get(system.name, asked.key)
-
-    def repeats_of(self, question: Question) -> list[Asked]:
-        return [Asked(question, repeat) for repeat in range(1, self.repeats + 1)]
-
-    def lacks(self, system: System, question: Question) -> bool:
-        keys = (asked.key for asked in self.repeats_of(question))
-        return not all(self._store.is_answered(system.name, key) for key in keys)
+            return self.store.get(name, self._keys[number])
 
     async def collect(
-        self,
-        concurrency: int,
-        timeout: float,
-        done: Callable[[Answer], None] = lambda _: None,
-        *,
-        budget: float = math.inf,
-        own_loop: bool = True,
+        self, concurrency: int, timeout: float, dollars: float, done: OnAnswer, *, own_loop: bool
     ) -> None:
-        """Ask for what is missing or failed. `done` is called once an answer is on disk.
-
-        `budget` is in dollars, for this call alone.
-        """
-        limit, spent_before = SpendingLimit(budget), self.spent
+        """Ask for what is missing or failed, and spend no more than `dollars` on it."""
+        limit, spent_before = SpendingLimit(dollars), self.store.spent
 
         def note_spending() -> None:
             known = sum(used.cost or 0 for used in limit.usage.by_model.values())
-            self._store.spent = max(self.spent, spent_before + known)
+            self.store.spent = spent_before + known
 
-        async def work(system: System, waiting: Iterator[Asked]) -> None:
-            for asked in waiting:
+        async def work(system: System, waiting: Iterator[int]) -> None:
+            for number in waiting:
+                question, repeat = self.asked(number)
                 with spending_within(limit):
-                    answer = await ask(system, asked.question, timeout, own_loop=own_loop)
+                    answer = await ask(system, question, timeout, own_loop=own_loop)
                 note_spending()
-                about = {"id": asked.question.id, "repeat": asked.repeat}
+                about = {"id": question.id, "repeat": repeat}
                 with using(self._folder):
-                    self._store.append(system.name, asked.key, about, answer)
-                done(answer)
+                    self.store.append(system.name, self._keys[number], about, answer)
+                done(system.name, answer)
 
         self._save({})
-        queues = [self._missing(system) for system in self.systems]
+        queues = [self.lacking(system.name) for system in self.systems]
         try:
             # One system at a time, so that none slows another. Each gets a few questions first,
             # so that a wrong key or address shows before much is spent.
@@ -124,35 +110,24 @@ class Answers:
             if self.missing:
                 note_spending()
                 for system in self.systems:
-                    self._store.forget_state(system.name, system.parts())
+                    self.store.forget_state(system.name, system.parts())
                 self._save({})
         self._save({system.name: self._figures(system) for system in self.systems})
 
     def _save(self, figures: dict[str, Any]) -> None:
         with using(self._folder):
-            self._store.save_systems(figures)
-            self._store.tidy()
-
-    def _distinct(self) -> Iterator[Asked]:
-        """Rows that give the systems the same input share their answers."""
-        seen = set()
-        for question in self.questions:
-            if (key := Asked(question, 1).key) not in seen:
-                seen.add(key)
-                yield from self.repeats_of(question)
-
-    def _missing(self, system: System) -> Iterator[Asked]:
-        return (a for a in self._distinct() if not self._store.is_answered(system.name, a.key))
+            self.store.save_systems(figures)
+            self.store.tidy()
 
     def _figures(self, system: System) -> dict[str, Any]:
         """Means leave out failed answers, which would make a broken system look quick and cheap."""
         seconds, tool_calls, errors, first_error = [], 0, 0, None
         answered, failed = Usage(), Usage()
-        for asked in self._distinct():
-            answer = self._get(system, asked)
+        for number in self._distinct:
+            answer = self.get(system.name, number)
             if answer.error:
                 errors, failed = errors + 1, failed + answer.usage
-                first_error = first_error or {"id": asked.question.id, "error": answer.error}
+                first_error = first_error or {"id": self.asked(number)[0].id, "error": answer.error}
             else:
                 seconds.append(answer.seconds)
                 tool_calls, answered = tool_calls + answer.tool_calls, answered + answer.usage
@@ -160,7 +135,7 @@ class Answers:
         def mean(total: float | None) -> float | None:
             return total / len(seconds) if seconds and total is not None else None
 
-        # Where no model call was seen, the system may have made some in a way that cannot be.
+        # With no call seen the cost is unknown, not zero: it may call models without LangChain.
         metered = answered.model_dump() if answered.calls else {}
         total = answered + failed
         median, slow = np.percentile(seconds, [50, 95]).tolist() if seconds else (None, None)

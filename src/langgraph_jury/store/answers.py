@@ -69,7 +69,7 @@ class AnswerStore:
         if self._path.exists():
             self._scan()
 
-    def register(self, name: str, parts: Mapping[str, str], *, again: bool) -> list[str] | None:
+    def register(self, name: str, parts: Mapping[str, str], again: bool) -> list[str] | None:
         """Set a system's answers aside if it has changed, and then return the parts that did."""
         now = _hashed(parts)
         stored = self._systems.get(name)

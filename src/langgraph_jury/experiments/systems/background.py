@@ -12,12 +12,13 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 _SECONDS_TO_RESPOND = 2
+_THREAD_NAME = "jury-system"
 
 _loop: asyncio.AbstractEventLoop | None = None
 _lock = threading.Lock()
 
 
-def in_thread(call: Callable[[], T]) -> Future[T]:
+def in_thread(call: Callable[[], T], name: str = _THREAD_NAME) -> Future[T]:
     """Run a call on a daemon thread of its own."""
     future: Future[T] = Future()
 
@@ -28,8 +29,13 @@ def in_thread(call: Callable[[], T]) -> Future[T]:
             except BaseException as error:
                 future.set_exception(error)
 
-    threading.Thread(target=copy_context().run, args=[run], name="jury-system", daemon=True).start()
+    threading.Thread(target=copy_context().run, args=[run], name=name, daemon=True).start()
     return future
+
+
+def is_still_running() -> bool:
+    """Whether a call that was left behind has yet to end."""
+    return any(thread.name == _THREAD_NAME for thread in threading.enumerate())
 
 
 class _DaemonThreads(ThreadPoolExecutor):
@@ -50,7 +56,7 @@ def on_loop(work: Coroutine[Any, Any, T]) -> Future[T]:
         if _loop is None:
             _loop = asyncio.new_event_loop()
             _loop.set_default_executor(_DaemonThreads())
-            in_thread(partial(_run_forever, _loop))
+            in_thread(partial(_run_forever, _loop), "jury-loop")
         return asyncio.run_coroutine_threadsafe(work, _loop)
 
 

@@ -10,6 +10,7 @@ from uuid import uuid4
 
 from langchain_core.language_models import BaseLanguageModel
 from langchain_core.messages import BaseMessage, SystemMessage, convert_to_messages
+from langchain_core.prompts import BasePromptTemplate
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, RunnableSequence
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.pregel import Pregel
@@ -53,7 +54,7 @@ def call_for(system: Any, name: str) -> Call:
     if isinstance(inner, Pregel) or (inner is system and isinstance(inner, PregelProtocol)):
         return partial(_call_graph, system)
     if isinstance(system, Runnable):
-        return partial(_call_runnable, system, _takes_messages(inner))
+        return partial(_call_runnable, system, _input_keys(inner))
     if callable(system) and not isinstance(system, type):
         return partial(_call_function, system, _extra_arguments(system, name))
     raise InputError(
@@ -73,12 +74,18 @@ def _require_messages(graph: CompiledStateGraph[Any, Any, Any, Any], name: str) 
             )
 
 
-def _takes_messages(runnable: Runnable[Any, Any]) -> bool:
+def _input_keys(runnable: Runnable[Any, Any]) -> set[str]:
+    """Which of `messages`, `question` and `context` a Runnable's input has."""
     first = unwrapped(runnable.first) if isinstance(runnable, RunnableSequence) else runnable
+    if isinstance(first, PregelProtocol):
+        return {"messages"}
     with suppress(Exception):  # Not every input type has a JSON schema.
-        if not isinstance(first, PregelProtocol):
-            return "messages" in first.get_input_jsonschema().get("properties", ())
-    return isinstance(first, PregelProtocol)
+        keys = set(first.get_input_jsonschema().get("properties", ()))
+        if "messages" in keys:
+            return {"messages"}
+        if "question" in keys and isinstance(first, BasePromptTemplate | RunnableLambda):
+            return keys & {"question", "context"}
+    return set()
 
 
 def _extra_arguments(function: Callable[..., Any], name: str) -> set[str]:
@@ -137,10 +144,12 @@ async def _call_graph(graph: Runnable[Any, Any], question: Question, config: Run
 
 
 async def _call_runnable(
-    runnable: Runnable[Any, Any], takes_messages: bool, question: Question, config: RunnableConfig
+    runnable: Runnable[Any, Any], keys: set[str], question: Question, config: RunnableConfig
 ) -> Any:
     given = _conversation(question)
-    inputs = {"messages": list(given)} if takes_messages else _copy_of(question)
+    context = "\n\n".join(context_texts(question.context))
+    offered = {"messages": list(given), "question": _copy_of(question), "context": context}
+    inputs = {key: offered[key] for key in keys} or offered["question"]
     return _new_messages(_messages_in(await runnable.ainvoke(inputs, config)), given)
 
 

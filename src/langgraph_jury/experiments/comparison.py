@@ -1,0 +1,194 @@
+"""One comparison in its run folder, as the command and the Python function both run it."""
+
+import math
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from langgraph_jury.errors import CostLimitError, InputError, require_choice, require_count
+from langgraph_jury.experiments.answering import Answers, OnAnswer
+from langgraph_jury.experiments.pairing import PairedAnswers
+from langgraph_jury.experiments.systems.loading import System
+from langgraph_jury.files.questions import Question
+from langgraph_jury.judges.checks import Judge
+from langgraph_jury.models.spending import SpendingLimit
+from langgraph_jury.records import Row
+from langgraph_jury.runs.batch import complete, estimate_rest, require_prices
+from langgraph_jury.runs.estimate import CHARACTERS_PER_TOKEN
+from langgraph_jury.runs.resuming import begun_header, resume
+from langgraph_jury.stats.gate import Gate
+from langgraph_jury.stats.matches import require_budget
+from langgraph_jury.store.answers import read_systems
+from langgraph_jury.store.folder import Run, existing_header, using, write_header
+from langgraph_jury.store.header import REPORT_FILE, SYSTEMS_FILE
+from langgraph_jury.store.tournament import Tournament
+
+CONCURRENCY = 8
+TIMEOUT = 300.0
+ASSUMED_TOKENS = 250
+"""The length of an answer, for an estimate."""
+
+_SYSTEM_PRICE = "--system-option NAME.price=IN,OUT, or in code, load_model(..., price=(IN, OUT))"
+
+OnRow = Callable[[int, Row], None]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How a comparison is run. See `compare`."""
+
+    gate: str | None
+    repeats: int
+    max_pairs: int | None
+    max_cost: float | None
+    concurrency: int
+    timeout: float
+    ask_again: Collection[str]
+    controls: bool | None = None
+    scheduler: str | None = None
+    subset: dict[str, int | None] = field(default_factory=dict)
+    """The fields of `Coverage` that tell of questions left out."""
+
+    def check(self, names: Sequence[str]) -> None:
+        require_count("repeats", self.repeats)
+        require_count("concurrency", self.concurrency)
+        if self.max_pairs is not None:
+            require_count("max_pairs", self.max_pairs)
+            require_budget(self.max_pairs, len(names) - 1)
+        if self.max_cost is not None:
+            SpendingLimit(self.max_cost)
+        if not (isinstance(self.timeout, int | float) and 0 < self.timeout < math.inf):
+            raise InputError(f"timeout is {self.timeout!r}. Give a number of seconds above 0.")
+        if isinstance(self.ask_again, str) or not isinstance(self.ask_again, Collection):
+            raise InputError(f"ask_again is {self.ask_again!r}. Give a list of systems' names.")
+        for name in self.ask_again:
+            require_choice("system to ask again", name, names)
+        if self.gate is not None and Gate(self.gate) and len(names) > 2:
+            raise InputError(
+                f"A gate compares two systems, and {len(names)} are given. Leave the gate out "
+                "for a ranking, or give only the baseline and the candidate."
+            )
+
+
+class Progress:
+    """Surrounds each stage, and yields what to call for each result. This one shows nothing."""
+
+    def asking(self, answers: Answers) -> AbstractContextManager[OnAnswer]:
+        return nullcontext(lambda name, answer: None)
+
+    def judging(self, run: Run, supplied: str) -> AbstractContextManager[tuple[OnRow, OnRow]]:
+        """Yields one function for the verdicts on pairs, and one for those on controls."""
+        return nullcontext((lambda index, row: None,) * 2)
+
+
+class Comparison:
+    """A folder checked against its judge, and the answers in it. Making one writes nothing."""
+
+    def __init__(
+        self,
+        folder: Path,
+        systems: Sequence[System],
+        questions: Sequence[Question],
+        judge: Judge,
+        plan: Plan,
+    ) -> None:
+        if begun_header(folder) and not (folder / SYSTEMS_FILE).exists():
+            raise InputError(
+                f"{folder} holds a run that `compare` did not make. Give --out another folder."
+            )
+        self._folder, self._plan = folder, plan
+        self.resumed = resume(folder, judge)
+        self._answers = Answers(folder, systems, questions, plan.repeats, plan.ask_again)
+
+    async def complete(self, progress: Progress, *, own_loop: bool = True) -> None:
+        """Ask and judge what is missing. The caller holds the folder's lock."""
+        plan, answers = self._plan, self._answers
+        if plan.max_cost is not None:
+            self._require_prices()
+        judge_spent = self._begin()
+        try:
+            with progress.asking(answers) as done:
+                dollars = self._left(judge_spent)
+                await answers.collect(
+                    plan.concurrency, plan.timeout, dollars, done, own_loop=own_loop
+                )
+        except CostLimitError as error:
+            raise self._stop(judge_spent, f"{error} For a system: {_SYSTEM_PRICE}.") from None
+
+        with self._run(PairedAnswers(answers)).begun() as run:
+            try:
+                with progress.judging(run, self.resumed.supplied) as (judged, control_judged):
+                    judge = self.resumed.judge
+                    await complete(run, judge, judged, plan.scheduler, self._left(), control_judged)
+            except CostLimitError as error:
+                raise self._stop(run.spent().cost or 0, str(error)) from None
+
+    def estimate(self) -> dict[str, Any]:
+        """What is left to do. `cost` is the judge's, and `systems_cost` each system's."""
+        answers = self._answers
+        run = self._run(PairedAnswers(answers, "." * ASSUMED_TOKENS * CHARACTERS_PER_TOKEN))
+        return {
+            "answers": answers.total,
+            "to_ask": answers.missing,
+            "systems_cost": {system.name: self._cost_to_ask(system) for system in answers.systems},
+            "pairs": run.size,
+            "to_judge": run.to_judge,
+            **estimate_rest(run, self.resumed.judge),
+        }
+
+    def _cost_to_ask(self, system: System) -> float | None:
+        """At the mean cost of its earlier answers, or else a model's price for the tokens."""
+        if not (numbers := list(self._answers.lacking(system.name))):
+            return 0.0
+        stored = read_systems(self._folder).systems.get(system.name)
+        if stored and stored.figures and (each := stored.figures["cost"]) is not None:
+            return float(each * len(numbers))
+        if system.model is None:
+            return None
+        asked = (self._answers.asked(number)[0] for number in numbers)
+        read = sum(len(f"{q.context or ''}{q.question}") for q in asked) // CHARACTERS_PER_TOKEN
+        return system.model.client.backend.cost_of(
+            read, ASSUMED_TOKENS * len(numbers), len(numbers)
+        )
+
+    def _run(self, table: PairedAnswers) -> Run:
+        plan = self._plan
+        return self.resumed.run(
+            Tournament(table, table.coverage().model_copy(update=plan.subset)),
+            baseline=table.systems[0],
+            max_pairs=plan.max_pairs,
+            controls=True if plan.controls is None and plan.gate else plan.controls,
+        )
+
+    def _begin(self) -> float:
+        """Mark the run as unfinished, so that earlier verdicts pass no gate. Returns their cost."""
+        baseline = self._answers.systems[0].name
+        header = existing_header(self._folder) or self.resumed.run([], baseline=baseline).header
+        write_header(self._folder, header, finished=False)
+        with using(self._folder):
+            (self._folder / REPORT_FILE).unlink(missing_ok=True)
+        return (header.usage and header.usage.cost) or 0
+
+    def _left(self, judge_spent: float = 0) -> float:
+        most = math.inf if self._plan.max_cost is None else self._plan.max_cost
+        return max(0, most - self._answers.store.spent - judge_spent)
+
+    def _stop(self, judge_spent: float, otherwise: str) -> CostLimitError:
+        """A stage knows only what was left for it. It also stops where a price proves unknown."""
+        if self._left(judge_spent) > 1e-9:
+            return CostLimitError(otherwise)
+        return CostLimitError(
+            f"The systems and the judge have cost ${self._answers.store.spent + judge_spent:.4g}, "
+            f"and the limit is ${self._plan.max_cost:g} (--max-cost)."
+        )
+
+    def _require_prices(self) -> None:
+        require_prices(self.resumed.judge)
+        for system in self._answers.systems:
+            if system.model and system.model.client.backend.cost_of(1, 1) is None:
+                raise InputError(
+                    f"--max-cost needs the price of the system {system.name!r}, which is not "
+                    f"known. Give {_SYSTEM_PRICE}."
+                )

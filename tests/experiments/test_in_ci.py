@@ -1,0 +1,65 @@
+"""The gate as an assertion, the changes since an earlier run, and the example."""
+
+import runpy
+from pathlib import Path
+
+import pytest
+
+from langgraph_jury import compare, summarize
+from langgraph_jury.testing import assert_gate_passed
+from tests.experiments.helpers import QUESTIONS, quokka, quokka_judge, wombat
+
+EXAMPLE = Path(__file__).parents[2] / "examples/compare/test_new_assistant.py"
+
+
+def compared(old, new, out, questions=QUESTIONS, **options):
+    systems = {"old": old, "new": new}
+    return compare(systems, questions, judge=quokka_judge(), out=out, controls=False, **options)
+
+
+def test_a_failed_gate_gives_its_reason_three_pairs_and_the_page(run):
+    assert_gate_passed(compared(wombat, quokka, run, gate="better"))
+    summary = compared(quokka, wombat, run, gate="not-worse")
+    with pytest.raises(AssertionError) as raised:
+        assert_gate_passed(summary)
+    text = str(raised.value)
+    assert summary["gate"]["reason"] in text and str(run / "report.html") in text
+    assert text.count("old won: Name animal") == text.count("new: A wombat.") == 3
+
+
+def test_a_summary_without_a_gate_does_not_pass(run):
+    with pytest.raises(AssertionError, match="no gate"):
+        assert_gate_passed(compared(wombat, quokka, run))
+
+
+def test_changes_are_matched_by_question_and_system_whatever_the_order(run, tmp_path):
+    earlier = tmp_path / "earlier"
+    systems = {"new": quokka, "old": wombat}
+    compare(systems, QUESTIONS[:4], judge=quokka_judge(), out=earlier)
+
+    def new(question):
+        return wombat(question) if question == QUESTIONS[2] else quokka(question)
+
+    compared(wombat, new, run, QUESTIONS[5:0:-1], repeats=2)
+    changes = summarize(run, against=earlier)["against"]
+    assert (changes["shared"], changes["only_before"], changes["only_now"]) == (3, 1, 2)
+    assert [(c["question"], c["before"], c["now"]) for c in changes["changed"]] == [
+        (QUESTIONS[2], "b", "tie")
+    ]
+
+
+def test_the_example_is_ten_lines_and_runs_both_agents_to_a_gate(server, monkeypatch):
+    def shop(call):
+        if "anyOf" in (call.body.get("format") or ()):
+            tool = call.body["format"]["anyOf"][-1]["properties"]["name"]["const"]
+            args = {"look_up": '{"product": "fan"}'}.get(tool, '{"a": 1, "operation": "+", "b": 1}')
+            return f'{{"name": "{tool}", "args": {args}}}'
+        return call.prompt if call.prompt.startswith("Tool result") else None
+
+    server.script = shop
+    monkeypatch.setenv("OLLAMA_HOST", server.root)
+    assert len(EXAMPLE.read_text().splitlines()) <= 10
+    # The stand-in prefers the longer answer to the right one, which the controls find out.
+    with pytest.raises(AssertionError, match="control") as raised:
+        runpy.run_path(str(EXAMPLE))["test_the_new_assistant_is_not_worse"]()
+    assert "failed to give" not in str(raised.value)
