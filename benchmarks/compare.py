@@ -7,13 +7,11 @@ once, so this measures our own work alone.
 """
 
 import argparse
-import json
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks.resources import used_by
 from benchmarks.scale import MOST_MEMORY, MOST_TIME
 from tests.loopback import Loopback
 
@@ -32,22 +30,19 @@ new = StateGraph(MessagesState).add_node(answer).add_edge(START, "answer").compi
 
 def measure(count: int) -> tuple[float, float]:
     """Seconds of CPU, and peak resident megabytes."""
-    with tempfile.TemporaryDirectory() as scratch, Loopback(record=False) as server:
-        folder = Path(scratch)
-        (folder / "systems.py").write_text(SYSTEMS)
-        questions = (f"Question {number}: {'and so on, ' * 17}?\n" for number in range(count))
-        (folder / "questions.txt").write_text("".join(questions))
-        command = [sys.executable, "-m", "langgraph_jury", "compare", "questions.txt", "--json"]
-        command += ["--system", "old=systems.py:old", "--system", "new=systems.py:new"]
+    with tempfile.TemporaryDirectory() as folder, Loopback(record=False) as server:
+        systems, questions = Path(folder, "systems.py"), Path(folder, "questions.txt")
+        systems.write_text(SYSTEMS)
+        questions.write_text(
+            "".join(f"Question {n}: {'and so on, ' * 17}?\n" for n in range(count))
+        )
+        command = [sys.executable, "-m", "langgraph_jury", "compare", str(questions)]
+        command += ["--system", f"old={systems}:old", "--system", f"new={systems}:new"]
         command += ["--model", "vllm:stand-in", "--base-url", server.url, "--method", "direct"]
-        with (folder / "summary.json").open("w+") as summary:
-            process = subprocess.Popen([*command, "--out", "run"], cwd=folder, stdout=summary)
-            _, status, used = os.wait4(process.pid, 0)
-            summary.seek(0)
-            if status or json.load(summary)["wins_b"] != count:
-                sys.exit(f"The run of {count:,} questions did not finish cleanly.")
-    megabytes = used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return used.ru_utime + used.ru_stime, megabytes
+        used = used_by([*command, "--out", f"{folder}/run"])
+        if server.count != 2 * count:
+            sys.exit(f"The run of {count:,} questions did not judge each in both orders.")
+    return used.cpu_seconds, used.megabytes
 
 
 def main() -> None:

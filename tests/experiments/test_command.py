@@ -1,4 +1,6 @@
 import json
+import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -80,7 +82,7 @@ def test_one_command_ends_in_a_decision_and_a_rerun_makes_no_call(command, serve
 
 def test_an_edited_file_is_asked_again_and_its_changes_are_listed(command):
     command(*BOTH)
-    subprocess.check_call(["cp", "-r", "run", "before"])
+    shutil.copytree("run", "before")
     edited = AGENTS.replace('    print("Thinking.")', '    if " 3." in question: return "@no|*"')
     Path("agents.py").write_text(edited)
     result = command(*BOTH, "--against", "before", "--markdown", "summary.md", "--json")
@@ -97,7 +99,7 @@ def test_the_exit_status_tells_of_the_gate_or_else_of_missing_answers(command):
     broken = [*OLD, "--system", "new=agents.py:broken"]
     assert command(*broken, *gate).status == 1
     result = command(*broken)
-    assert result.status == 3 and "agents.py, line 31, with KeyError" in result.err
+    assert result.status == 3 and re.search(r"agents.py, line \d+, with KeyError", result.err)
 
 
 def test_a_limit_asks_only_those_questions_and_the_report_says_so(command):
@@ -175,7 +177,7 @@ def test_a_budget_of_pairs_holds_for_a_ranking(command):
         (["--system", "old=agents.py:long"], "Two systems are named 'old'"),
         (["--system", "agents.py:long"], "NAME=SPEC"),
         (["--system", "new=agents.py:lang"], "has no 'lang'"),
-        (["--system", "new=agents:long"], "FILE.py:NAME"),
+        (["--system", "new=agents:long"], "Use local:NAME"),
         (["--system", "new=vllm:two", "--system-option", "knew.seed=1"], "knew"),
         (["--system", "new=vllm:two", "--max-cost", "1"], "needs the price"),
         ([*BOTH[-2:], "--gate", "best"], "Unknown gate"),
@@ -189,6 +191,12 @@ def test_bad_input_is_refused_before_any_call(command, server, arguments, messag
     result = command(*OLD, *arguments)
     assert result.status == 2 and message in result.err
     assert not (server.count or asked())
+
+
+def test_another_judge_can_reuse_the_answers(command):
+    command(*BOTH, "--limit", "2")
+    result = command(*BOTH, "--limit", "2", "--method", "bsm", "--out", "next", "--reuse", "run")
+    assert (result.status, asked()) == (0, 4)
 
 
 def test_a_run_is_not_compared_with_itself(command):

@@ -5,7 +5,6 @@ import pytest
 
 from langgraph_jury import InputError, compare, create_bsm_judge, judge_pairs, load_model, summarize
 from langgraph_jury.errors import CostLimitError
-from langgraph_jury.models.spending import SpendingLimit, spending_within
 from langgraph_jury.store.folder import locked
 from tests.experiments.helpers import (
     QUESTIONS,
@@ -147,9 +146,10 @@ def test_without_a_folder_nothing_is_reused_and_there_is_still_a_page():
 
 
 def test_old_verdicts_pass_no_gate_while_an_edited_system_has_yet_to_answer(run):
-    compare({"old": wombat, "new": quokka}, QUESTIONS, judge=quokka_judge(), out=run)
-    with spending_within(SpendingLimit(0)), pytest.raises(CostLimitError):
-        compare({"old": wombat, "new": Says()}, QUESTIONS, judge=quokka_judge(), out=run)
+    judge = quokka_judge(load_model(quokka_model(), price=(0, 0)))
+    compare({"old": wombat, "new": quokka}, QUESTIONS, judge=judge, out=run)
+    with pytest.raises(CostLimitError):
+        compare({"old": wombat, "new": str.upper}, QUESTIONS, judge=judge, out=run, max_cost=0)
     assert not summarize(run, gate="better")["gate"]["passed"]
     assert not (run / "report.html").exists()
 
@@ -178,9 +178,10 @@ def test_the_cost_limit_stops_an_agent_that_catches_errors_and_keeps_no_poorer_a
         except Exception:
             return "Sorry."
 
-    options = {"judge": quokka_judge(), "out": run, "concurrency": 1}
-    with spending_within(SpendingLimit(4.5 * 21e-6)), pytest.raises(CostLimitError):
-        compare({"old": wombat, "new": careful}, QUESTIONS, **options)
+    judge = quokka_judge(load_model(quokka_model(), price=(0, 0)))
+    options = {"judge": judge, "out": run, "concurrency": 1}
+    with pytest.raises(CostLimitError):
+        compare({"old": wombat, "new": careful}, QUESTIONS, max_cost=4.5 * 21e-6, **options)
     assert len(raw.asked) == 5
     assert compare({"old": wombat, "new": careful}, QUESTIONS, **options)["wins_b"] == 24
     assert len(raw.asked) == 5 + 2 * 22

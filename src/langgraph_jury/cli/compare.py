@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from langgraph_jury.cli import judge, methods, options, report
+from langgraph_jury.cli import escalation, judge, methods, options, report
 
 _SYSTEMS = "Systems"
 
@@ -87,6 +87,11 @@ def compare(
     model_options: options.ModelOptions = None,
     seed: options.Seed = None,
     price: options.Price = None,
+    calibration: escalation.CalibrationFile = None,
+    reuse: escalation.Reuse = None,
+    escalate: escalation.Escalate = None,
+    min_confidence: escalation.MinConfidence = None,
+    escalate_options: escalation.EscalateOptions = None,
 ) -> None:
     """Ask agents or models the same questions, and say which answers better.
 
@@ -97,7 +102,10 @@ def compare(
     specs = compare_input.system_specs(systems)
     model = options.ModelFlags(spec, base_url, concurrency, model_options, seed, price)
     keywords = options.keywords("--set", settings)
-    judging = methods.JudgeFlags(model, method, mode, criteria, panel, keywords, rubric)
+    stages = escalation.CalibrationFlags(
+        calibration, reuse, escalate, min_confidence, escalate_options
+    )
+    judging = methods.JudgeFlags(model, method, mode, criteria, panel, keywords, rubric, stages)
     reporting = report.ReportFlags(gate, tolerance, max_failed, against, markdown, as_json)
     reporting.check()
     columns = options.assignments("--map", column_map)
@@ -120,8 +128,6 @@ def compare(
         asking = (concurrency or CONCURRENCY, timeout, ask_again or ())
         plan = Plan(gate, repeats, max_pairs, max_cost, *asking, controls, scheduler, subset)
         plan.check(list(specs))
-        if judging.rubric:
-            judging.rubric.check(asked)
         loaded = load_systems(compare_input.with_models_loaded(specs, system_options, model))
         other_flags = [columns, encoding, model.server, panel and str(panel.resolve())]
         other_flags.append(compare_input.lasting_specs(specs, system_options))
@@ -133,6 +139,7 @@ def compare(
             with results:
                 compare_run.print_estimate(estimate, as_json)
             return
+        stages.reuse_into(folder, answers=True)
         embedded = (s.model for s in loaded if s.model and s.model.client.backend.embedded)
         with stoppable(next(embedded, None) or require_source(graph), folder), locked(folder):
             comparison = Comparison(folder, loaded, asked, graph, plan)

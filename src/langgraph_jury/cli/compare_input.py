@@ -14,7 +14,12 @@ from langgraph_jury.store.spool import Spool
 
 
 def read_input(
-    file: str, columns: dict[str, str], encoding: str, limit: int | None, sample: int | None, seed: int | None
+    file: str,
+    columns: dict[str, str],
+    encoding: str,
+    limit: int | None,
+    sample: int | None,
+    seed: int | None,
 ) -> tuple[Any, dict[str, int | None]]:
     """The questions to ask, kept on disk, and the fields of `Coverage` for any left out."""
     loaded = read_questions(file, columns=columns, encoding=encoding)

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from typer import Exit as Quit
 
 from langgraph_jury.cli.console import Exit, note, out, print_json
-from langgraph_jury.cli.judge_files import note_start
+from langgraph_jury.cli.judge_files import note_end, note_start
 from langgraph_jury.cli.progress import RunProgress
 from langgraph_jury.experiments.answering import Answers, OnAnswer
 from langgraph_jury.experiments.comparison import ASSUMED_TOKENS, OnRow, Progress
@@ -51,10 +51,11 @@ class ShownProgress(Progress):
             yield done
 
     @contextmanager
-    def judging(self, run: Run, supplied: str) -> Iterator[tuple[OnRow, OnRow]]:
+    def judging(self, run: Run, supplied: str) -> Iterator[OnRow]:
         note_start(run, supplied)
-        with RunProgress(run.size, run.size - run.to_judge) as progress:
-            yield (lambda _, row: progress.add(row)), lambda _, row: None
+        with RunProgress(run.size + len(run.pending_controls), run.size - run.to_judge) as progress:
+            yield progress.add
+        note_end(run)
 
 
 def print_estimate(figures: dict[str, Any], as_json: bool) -> None:

@@ -13,6 +13,8 @@ from langgraph_jury.experiments.pairing import PairedAnswers
 from langgraph_jury.experiments.systems.loading import System
 from langgraph_jury.files.questions import Question
 from langgraph_jury.judges.checks import Judge
+from langgraph_jury.judges.method import require_source
+from langgraph_jury.models.client import ModelClient
 from langgraph_jury.models.spending import SpendingLimit
 from langgraph_jury.records import Row
 from langgraph_jury.runs.batch import complete, estimate_rest, require_prices
@@ -32,7 +34,7 @@ ASSUMED_TOKENS = 250
 
 _SYSTEM_PRICE = "--system-option NAME.price=IN,OUT, or in code, load_model(..., price=(IN, OUT))"
 
-OnRow = Callable[[int, Row], None]
+OnRow = Callable[[Row], None]
 
 
 @dataclass(frozen=True)
@@ -78,9 +80,8 @@ class Progress:
     def asking(self, answers: Answers) -> AbstractContextManager[OnAnswer]:
         return nullcontext(lambda name, answer: None)
 
-    def judging(self, run: Run, supplied: str) -> AbstractContextManager[tuple[OnRow, OnRow]]:
-        """Yields one function for the verdicts on pairs, and one for those on controls."""
-        return nullcontext((lambda index, row: None,) * 2)
+    def judging(self, run: Run, supplied: str) -> AbstractContextManager[OnRow]:
+        return nullcontext(lambda row: None)
 
 
 class Comparison:
@@ -107,6 +108,8 @@ class Comparison:
         plan, answers = self._plan, self._answers
         if plan.max_cost is not None:
             self._require_prices()
+        if answers.missing:
+            self._set_up_models()
         judge_spent = self._begin()
         try:
             with progress.asking(answers) as done:
@@ -119,9 +122,11 @@ class Comparison:
 
         with self._run(PairedAnswers(answers)).begun() as run:
             try:
-                with progress.judging(run, self.resumed.supplied) as (judged, control_judged):
-                    judge = self.resumed.judge
-                    await complete(run, judge, judged, plan.scheduler, self._left(), control_judged)
+                with progress.judging(run, self.resumed.supplied) as judged:
+                    judge, left = self.resumed.judge, self._left()
+                    await complete(
+                        run, judge, lambda _, row: judged(row), plan.scheduler, left, judged
+                    )
             except CostLimitError as error:
                 raise self._stop(run.spent().cost or 0, str(error)) from None
 
@@ -183,6 +188,16 @@ class Comparison:
             f"The systems and the judge have cost ${self._answers.store.spent + judge_spent:.4g}, "
             f"and the limit is ${self._plan.max_cost:g} (--max-cost)."
         )
+
+    def _set_up_models(self) -> None:
+        """A missing key or an unknown provider then shows before any answer is paid for."""
+        clients = [] if self._plan.scheduler else require_source(self.resumed.judge).models()
+        for system in self._answers.systems:
+            if system.model and not self._answers.answered(system.name).all():
+                clients.append(system.model.client)
+        for client in clients:
+            if isinstance(client, ModelClient) and not client.backend.embedded:
+                _ = client.backend.model
 
     def _require_prices(self) -> None:
         require_prices(self.resumed.judge)
