@@ -95,7 +95,7 @@ def test_a_system_that_answers_nothing_still_gives_a_summary_with_its_error(run)
     systems = {"old": wombat, "new": lambda question: {}["model"]}
     summary = compare(systems, QUESTIONS, judge=quokka_judge(), out=run, gate="no-regression")
     assert (summary["unanswered"], summary["gate"]["passed"]) == (24, False)
-    assert "KeyError" in summary["by_system"][1]["first_error"]["error"]
+    assert "KeyError" in summary["by_system"][1]["first_error"]
     assert "KeyError" in (run / "report.html").read_text()
 
 

@@ -38,7 +38,7 @@ class ShownProgress(Progress):
             )
         else:
             note(f"Answers to collect: {answers.total:,}. Run folder: {self._folder}")
-        failing = set()
+        failing = set[str]()
 
         def done(name: str, answer: Answer) -> None:
             status = "failed" if answer.error else "ok"

@@ -121,13 +121,13 @@ class Answers:
 
     def _figures(self, system: System) -> dict[str, Any]:
         """Means leave out failed answers, which would make a broken system look quick and cheap."""
-        seconds, tool_calls, errors, first_error = [], 0, 0, None
+        seconds, tool_calls, failed_ids, first_error = [], 0, [], None
         answered, failed = Usage(), Usage()
         for number in self._distinct:
             answer = self.get(system.name, number)
             if answer.error:
-                errors, failed = errors + 1, failed + answer.usage
-                first_error = first_error or {"id": self.asked(number)[0].id, "error": answer.error}
+                failed_ids.append(self.asked(number)[0].id)
+                failed, first_error = failed + answer.usage, first_error or answer.error
             else:
                 seconds.append(answer.seconds)
                 tool_calls, answered = tool_calls + answer.tool_calls, answered + answer.usage
@@ -142,7 +142,8 @@ class Answers:
         return {
             "spec": system.spec,
             "answered": len(seconds),
-            "failed": errors,
+            "failed": len(failed_ids),
+            "failed_ids": list(dict.fromkeys(failed_ids)),
             "first_error": first_error,
             "latency": median,
             "latency_p95": slow,

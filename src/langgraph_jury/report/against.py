@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from langgraph_jury.report.excerpts import question_excerpt
 from langgraph_jury.stats.questions import question_key
 from langgraph_jury.stats.systems import Systems, match_of
 from langgraph_jury.stats.win_rate import scores_of
+from langgraph_jury.store.answers import read_systems
 from langgraph_jury.store.header import StoredRun
 
 _OUTCOMES = {-1: "a", 0: "tie", 1: "b"}
@@ -24,9 +26,14 @@ _Key = tuple[str, tuple[str, ...]]
 
 @dataclass(slots=True)
 class _Tally:
+    rows: Sequence[Row]
     first_row: int
     lead: float | None = None
     """B's wins less A's, over the question's judged pairs."""
+
+    @property
+    def row(self) -> Row:
+        return self.rows[self.first_row]
 
     @property
     def outcome(self) -> str:
@@ -34,9 +41,16 @@ class _Tally:
 
 
 def changes_since(
-    earlier: StoredRun, rows: Sequence[Row], baseline: str | None, settings: dict[str, Any]
+    earlier: StoredRun,
+    rows: Sequence[Row],
+    baseline: str | None,
+    settings: dict[str, Any],
+    folder: Path | None = None,
 ) -> dict[str, Any]:
-    """Questions are matched by their text, and outcomes are the judge's. Losses come first."""
+    """Questions are matched by their text, and outcomes are the judge's. Losses come first.
+
+    `folder` is the run of `rows`. A question left unanswered in either run counts as failed.
+    """
     now = Systems.of(rows, baseline)
     then = Systems.of(earlier.rows, earlier.header.baseline)
     if set(then.names) == set(now.names) and now.names:
@@ -48,10 +62,11 @@ def changes_since(
         )
     by_name = now.ranked or then.ranked
     before, after = _tallies(earlier.rows, then, by_name), _tallies(rows, now, by_name)
+    before, after = _unanswered(after, earlier.folder) | before, _unanswered(before, folder) | after
     changed = []
     for key, tally in after.items():
         if key in before and before[key].outcome != tally.outcome:
-            row = rows[tally.first_row]
+            row = tally.row
             changed.append(
                 {
                     "id": row["id"],
@@ -76,6 +91,13 @@ def changes_since(
     }
 
 
+def _unanswered(others: dict[_Key, _Tally], folder: Path | None) -> dict[_Key, _Tally]:
+    """Those of another run's questions on which one of this folder's systems failed."""
+    systems = read_systems(folder).systems.values() if folder else ()
+    ids = {each for system in systems if system.figures for each in system.figures["failed_ids"]}
+    return {key: replace(t, lead=None) for key, t in others.items() if ids and t.row["id"] in ids}
+
+
 def _judge(settings: dict[str, Any]) -> str:
     return json.dumps(
         {name: settings.get(name) for name in ("model", "method", "mode", "criteria")}
@@ -85,12 +107,12 @@ def _judge(settings: dict[str, Any]) -> str:
 def _tallies(rows: Sequence[Row], systems: Systems, by_name: bool) -> dict[_Key, _Tally]:
     tallies: dict[_Key, _Tally] = {}
     for index, row in enumerate(rows):
-        names, swapped = (), systems.swapped[index]
+        names, swapped = tuple[str, ...](), systems.swapped[index]
         if by_name:
             match = match_of(row) or ()
             names, swapped = tuple(sorted(match)), list(match) != sorted(match)
         key = fingerprint(question_key(row["question"])), names
-        tally = tallies.setdefault(key, _Tally(index))
+        tally = tallies.setdefault(key, _Tally(rows, index))
         if row["winner"]:
             gain = 2 * float(scores_of([row["winner"]])[0]) - 1
             tally.lead = (tally.lead or 0) + (-gain if swapped else gain)

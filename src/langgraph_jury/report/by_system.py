@@ -38,7 +38,7 @@ def errors(systems: list[Figures]) -> list[str]:
     return [
         f"{each['name']} failed to give {each['failed']:,} of "
         f"{each['failed'] + each['answered']:,} answers. The first is to question "
-        f"{each['first_error']['id']}: {each['first_error']['error']}"
+        f"{each['failed_ids'][0]}: {each['first_error']}"
         for each in systems
         if each["failed"]
     ]

@@ -19,15 +19,20 @@ def assert_gate_passed(summary: Mapping[str, Any]) -> None:
         return
 
     from langgraph_jury.report import wording
+    from langgraph_jury.report.excerpts import WORST_SHOWN, question_excerpt
     from langgraph_jury.report.text import printable
 
-    a, b = wording.side_names(dict(summary))
-    outcomes = {"a": f"{a} won", "b": f"{b} won", "tie": "tied"}
     lines = [wording.gate_line(gate), *(f"Warning: {each}" for each in summary["warnings"])]
     if worst := summary.get("worst_pairs"):
+        a, b = wording.side_names(dict(summary))
+        outcomes = {"a": f"{a} won", "b": f"{b} won", "tie": "tied"}
         lines.append(f"The worst pairs for {b}:")
         for pair in worst:
             lines.append(f"  {pair['id']}, {outcomes[pair['winner']]}: {pair['question']}")
             lines += [f"    {a}: {pair['response_a']}", f"    {b}: {pair['response_b']}"]
+    lines += [
+        f"  {row['id']}, scored {row['score']:.2f}: {question_excerpt(row['question'])}"
+        for row in summary.get("worst", [])[:WORST_SHOWN]  # Of graded responses.
+    ]
     page = summary.get("page") or "none was written; give summarize a `page`"
     raise AssertionError(printable("\n".join([*lines, f"The report: {page}"])))

@@ -39,14 +39,15 @@ async def ask(system: System, question: Question, timeout: float, *, own_loop: b
         meter.abandoned = late = pending.cancel()
     if meter.refusal:
         raise meter.refusal
-    if not late and isinstance(outcome := pending.result(), BaseException):
+    outcome = None if late else pending.result()
+    if isinstance(outcome, BaseException):
         raise outcome
-    if late or outcome.seconds > timeout:
-        if own_loop:
-            await replace_blocked_loop()
-        error = f"It timed out after {timeout:g} seconds."
-        return Answer(error=error, seconds=timeout, usage=meter.usage)
-    return outcome
+    if outcome and outcome.seconds <= timeout:
+        return outcome
+    if own_loop:
+        await replace_blocked_loop()
+    error = f"It timed out after {timeout:g} seconds."
+    return Answer(error=error, seconds=timeout, usage=meter.usage)
 
 
 async def _answer(system: System, question: Question, meter: Meter) -> Answer | BaseException:
