@@ -111,7 +111,8 @@ def _details(
     if against is not None:
         with reading(Path(against).expanduser()) as earlier:
             settings = run.header.settings if run else {}
-            changes = changes_since(earlier, rows, summary["baseline"], settings)
+            folder = run.folder if run else None
+            changes = changes_since(earlier, rows, summary["baseline"], settings, folder)
     return {
         "worst_pairs": worst_pairs(rows, checked.labels, summary["baseline"]),
         "by_system": systems,
