@@ -11,12 +11,14 @@ from langgraph_jury import (
     SetupError,
     ajudge_pairs,
     create_bsm_judge,
+    create_cascade,
     create_widedeep_judge,
     judge_pairs,
 )
 from langgraph_jury.judges.prompts import REVIEW
 from langgraph_jury.store.folder import StoppedError
 from langgraph_jury.testing import FakeJudgeModel
+from tests.calibration.pairs import SURE, UNSURE, calibration_in, judge_on, script
 from tests.loopback import Loopback
 from tests.runs.conftest import CALLS_A_PAIR, Gate, some_pairs, stored, without_usage
 
@@ -48,6 +50,15 @@ def test_concurrency_is_the_limit_for_the_whole_cluster(command, server, file, f
     assert ran.status == 0, ran.err
     assert 2 <= server.peak <= 3
     assert ran.rows == command(file, "--json").rows
+
+
+def test_a_calibrated_cascade_gives_the_same_verdicts_on_workers(server, tmp_path, address):
+    server.script = script
+    stages = [judge_on(server, calibration=calibration_in(tmp_path)), judge_on(server, "strong")]
+    cascade = create_cascade(stages, min_confidence=0.85)
+    rows = judge_pairs(cascade, [SURE, UNSURE], scheduler=address)
+    assert [row["decided_by"] for row in rows] == ["vllm:cheap", "vllm:strong"]
+    assert rows == judge_pairs(cascade, [SURE, UNSURE])
 
 
 def test_calls_made_here_and_on_workers_serve_each_other(server, folder, address):

@@ -74,7 +74,7 @@ def examples_of(rows: Sequence[Row], named: set[str]) -> Examples:
     if all(each[ORDERS] == np.sign(m) for each, m in zip(found, margins.round(9), strict=True)):
         # It would only repeat the margin's sign, and take credit from the criteria.
         names = [name for name in names if name != ORDERS]
-    identical = np.array([not row["reviews"] for row in own])
+    identical = np.array([not row["reviews"] for row in own], dtype=bool)
     return Examples(
         names,
         np.array([[each.get(name, 0) for name in names] for each in found], dtype=float),
@@ -83,5 +83,5 @@ def examples_of(rows: Sequence[Row], named: set[str]) -> Examples:
         np.array([[votes(row).count(v) for v in ("b", "tie", "a")] for row in own], dtype=float),
         np.array([question_hash(row) for row in own]),
         identical,
-        identical | [fails_a_requirement(row) for row in own],
+        identical | np.array([fails_a_requirement(row) for row in own], dtype=bool),
     )

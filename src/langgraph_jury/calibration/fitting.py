@@ -14,6 +14,8 @@ LABELS = {sign: label for label, sign in SIGNS.items()}
 # Normal priors, in log-odds for a feature of typical size.
 _OWN_MERGE_MEAN, _OWN_MERGE_SPREAD = 1.0, 2.0
 _FEATURE_SPREAD = 0.7
+# The means, then the spreads, of the confidence's intercept and slope.
+_CONFIDENCE_PRIOR = np.array([[0.0, 1.0], [0.5, 1.0]])
 
 _LEAST_SLOPE = 0.01
 _MAX_STEPS = 50
@@ -60,13 +62,17 @@ def fit_confidence(examples: Examples, outcomes: Numbers, scores: Floats) -> Con
     """From held-out scores, since those of the training pairs look surer than they are."""
     hits = examples.hits(outcomes)
     sides, ties = outcomes != 0, (outcomes == 0) & ~examples.identical
-    support = np.arcsinh(outcomes * scores)[sides]
-    ones = np.ones((len(support), 1))
-    intercept, slope = _logistic(
-        np.column_stack([ones, support]), hits[sides], np.array([0.0, 1.0]), np.diag([1.0, 1.0])
-    )
-    if slope < _LEAST_SLOPE:  # More support for a verdict must never lower its confidence.
-        slope, [intercept] = _LEAST_SLOPE, _logistic(ones, hits[sides], np.zeros(1), np.eye(1))
+    terms = np.column_stack([np.ones(len(hits)), np.arcsinh(outcomes * scores)])[sides]
+
+    def fitted(*free: int) -> list[float]:
+        mean, spread = _CONFIDENCE_PRIOR[:, free]
+        return list(_logistic(terms[:, free], hits[sides], mean, np.diag(spread**2)))
+
+    intercept, slope = fitted(0, 1)
+    if intercept > 0:  # With a score of 0, neither side can be likelier than the other.
+        intercept, [slope] = 0.0, fitted(1)
+    if slope < _LEAST_SLOPE:  # A higher score for a verdict must not lower its confidence.
+        slope, [intercept] = _LEAST_SLOPE, fitted(0)
     # The prior is three pairs, of which one was labelled a tie.
     tie = (hits[ties].sum() + 1) / (ties.sum() + 3)
     return Confidence(intercept=round(intercept, 4), slope=round(slope, 4), tie=round(tie, 4))

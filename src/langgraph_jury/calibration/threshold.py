@@ -1,9 +1,11 @@
 """The lowest confidence at which a judge holds a chosen agreement (arXiv 2407.18370).
 
-Thresholds are tested from the highest down, and the search stops at the first that fails. Testing
-in a fixed order keeps the risk of the whole search at that of one test.
+A search tests thresholds from the highest down, and stops at the first that fails, which keeps its
+risk at that of one test. As a few unlucky pairs can end it early, there are three searches from
+different starts, each with a third of the risk.
 """
 
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -14,8 +16,8 @@ from langgraph_jury.stats.resampling import Floats, Numbers
 
 RISK = 0.1
 
-_FIRST_SHARE = 0.25
-_FIRST_MISSES = 1
+_STARTS = (0.25, 0.6, 1.0)
+"""Each search starts at the highest threshold that decides this share of the pairs."""
 
 
 def suggested_threshold(
@@ -25,28 +27,23 @@ def suggested_threshold(
     judged = ~examples.identical  # Those would flatter the judge, which never reads them.
     steps = np.floor(confidences[judged] * 100 + 1e-9) / 100
     hits, questions = hits[judged], examples.question_numbers[judged]
-    # A test on a few pairs fails even for a good judge, and would end the search.
-    needed = next(
-        (n for n in range(2, len(hits)) if _holds(n, _FIRST_MISSES, agreement)), len(hits)
-    )
-    needed = max(needed, int(_FIRST_SHARE * len(hits)))
-    correlation, lowest = _correlation(hits, questions), None
-    for threshold in np.unique(steps)[::-1].tolist():
+    correlation = _correlation(hits, questions)
+
+    def holds(threshold: float) -> bool:
+        """The exact binomial test, on the pairs' effective number (Kish's design effect)."""
         sizes = np.bincount(questions[steps >= threshold])
-        if sizes.sum() < needed:
-            continue
-        # Pairs on one question count for less than independent ones (Kish's design effect).
         count = sizes.sum() / (1 + correlation * ((sizes**2).sum() / sizes.sum() - 1))
-        if not _holds(count, count * (1 - hits[steps >= threshold].mean()), agreement):
-            break
-        lowest = threshold
+        right = count * hits[steps >= threshold].mean()
+        chance = special.betainc(right, count - right + 1, agreement) if right else 1
+        return bool(chance <= RISK / len(_STARTS))
+
+    held: list[float] = []
+    for share in _STARTS:
+        start = np.sort(steps)[int((1 - share) * len(steps))]
+        held += takewhile(holds, np.unique(steps[steps <= start])[::-1].tolist())
+    lowest = min(held, default=None)
     share = 0.0 if lowest is None else float((confidences >= lowest).mean())
     return {"agreement": agreement, "min_confidence": lowest, "share": share}
-
-
-def _holds(count: float, misses: float, agreement: float) -> bool:
-    """The exact binomial test, for counts that need not be whole."""
-    return misses < count and special.betainc(count - misses, misses + 1, agreement) <= RISK
 
 
 def _correlation(hits: Floats, questions: Numbers) -> float:

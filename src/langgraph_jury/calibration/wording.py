@@ -37,11 +37,15 @@ def weights_in_words(merge: Merge, examples: Examples) -> str:
             groups["favour"].append(f"the {'longer' if effect > 0 else 'shorter'} response")
         elif clear[place]:
             groups["follow" if effect > 0 else "go against"].append(_plain(name))
-        elif small[place]:
+        elif small[place] and name.startswith((CRITERION, GENERATED)):
             groups["ignore"].append(_plain(name))
-    parts = [f"{verb} {' and '.join(names)}" for verb, names in groups.items() if names]
+    parts = [f"{verb} {_listed(names)}" for verb, names in groups.items() if names]
     parts[-1] = "and " * (len(parts) > 1) + parts[-1]
     return f"Your labels {', '.join(parts)}."
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _plain(name: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Literal
 
+from langchain_core.runnables import RunnableLambda
 from langgraph.errors import GraphBubbleUp
 from langgraph.graph import END, START
 from langgraph.pregel import Pregel
@@ -59,8 +60,9 @@ def create_cascade(
         _check_stage(judge, number, must_be_sure=min_confidence > 0)
     if judges[-1] != HUMAN:
         _check_stage(judges[-1], len(judges), must_be_sure=False)
-    options = {"name": name, "checkpointer": checkpointer, "output_key": output_key}
-    return cascade_of(judges, float(min_confidence), **options)
+    return cascade_of(
+        judges, float(min_confidence), name=name, checkpointer=checkpointer, output_key=output_key
+    )
 
 
 def _check_stage(judge: Any, number: int, *, must_be_sure: bool) -> None:
@@ -125,7 +127,7 @@ def cascade_of(
         stage = _Stage(builder, judge, place == 0, place == len(nodes) - 1, has_person)
         builder.add_node(nodes[place], NodeWithSubgraph(stage.judging, judge))
     if has_person:
-        builder.add_node(HUMAN, _by_a_person)
+        builder.add_node(HUMAN, RunnableLambda(_by_a_person))
     builder.add_node("decide", lambda state: builder.write(_final(state[_KEY], min_confidence)))
 
     def route(state: State) -> str:

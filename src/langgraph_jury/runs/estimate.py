@@ -39,9 +39,9 @@ class Estimate:
 class _StandIn(Backend):
     """Answers at once, with as many criteria as allowed, and notes what it was asked."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
         names = [f"Criterion {number}" for number in range(_MORE_CRITERIA_THAN_ALLOWED)]
-        super().__init__("stand-in", {}, lambda: FakeJudgeModel(criteria=names))
+        super().__init__(name, {}, lambda: FakeJudgeModel(criteria=names))
         self.asked: list[Request[Any]] = []
 
     def send(self, request: Request[Any], config: RunnableConfig) -> tuple[Reply, Usage]:
@@ -58,7 +58,8 @@ def estimate(judge: Judge, pairs: Pairs, chosen: Sequence[int]) -> Estimate:
     def standing_in_for(model: Any) -> Any:
         if callable(model):
             return lambda row: 1  # A criterion's function makes no call, and should not be run.
-        clients[stand_in := _StandIn()] = model
+        # Named apart, so that one is not answered from another's cache.
+        clients[stand_in := _StandIn(f"stand-in {len(clients)}")] = model
         return ModelClient(stand_in, None)
 
     source = require_source(judge, "An estimate").with_models(standing_in_for)

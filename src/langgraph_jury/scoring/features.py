@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from langgraph_jury.records import Review, judged_text
+from langgraph_jury.records import Label, Review, judged_text
 from langgraph_jury.scoring.tally import Tally, counted, has_probabilities
 
 CRITERION = "criterion: "
@@ -16,7 +16,7 @@ LAYER = "change in layer "
 ORDERS = "both orders agree"
 LENGTH = "length"
 
-SIGNS = {"a": 1, "tie": 0, "b": -1}
+SIGNS: dict[Label, int] = {"a": 1, "tie": 0, "b": -1}
 
 _LARGEST_MARGIN = 1 - 1e-9
 
