@@ -14,6 +14,7 @@ from langgraph_jury.report import (
     against,
     breakdowns,
     by_system,
+    excerpts,
     grade_wording,
     judge_checks,
     page_helpers,
@@ -29,7 +30,16 @@ from langgraph_jury.store.atomic import replace_file
 
 _STYLES = ("page", "summary", "rows")
 _SCRIPTS = ("dom", "address", "text", "reviews", "row", "list", "label_store", "labelling", "main")
-_MODULES = (against, breakdowns, by_system, grade_wording, judge_checks, page_helpers, wording)
+_MODULES = (
+    against,
+    breakdowns,
+    by_system,
+    excerpts,
+    grade_wording,
+    judge_checks,
+    page_helpers,
+    wording,
+)
 
 
 def write_page(

@@ -7,7 +7,6 @@ import numpy as np
 
 from langgraph_jury.records import Row
 from langgraph_jury.report import page_texts
-from langgraph_jury.report.excerpts import question_excerpt
 from langgraph_jury.report.grade_wording import score
 from langgraph_jury.report.page_texts import present
 from langgraph_jury.stats.grades import worst_first
@@ -45,11 +44,6 @@ class GradeListing:
     def outcome_titles(self) -> dict[str, str]:
         """The outcome filter's values, and what its menu calls them."""
         return _TITLES
-
-    def title_of(self, row_id: str) -> str:
-        """The start of the question of one of the summary's worst rows."""
-        rows = (self._rows[index] for index in self.required)
-        return next(question_excerpt(row["question"]) for row in rows if row["id"] == row_id)
 
     def entry(self, index: int) -> dict[str, Any]:
         row, place = self._rows[index], int(self._places[index])

@@ -11,6 +11,7 @@ from rich.text import Text
 from langgraph_jury.records import Row, Usage
 from langgraph_jury.records.coverage import Coverage, coverage_of
 from langgraph_jury.report import against, breakdowns, by_system, grade_wording, judge_checks
+from langgraph_jury.report.excerpts import question_excerpt
 from langgraph_jury.report.opening import is_graded, opening
 from langgraph_jury.report.text import one_line, printable
 from langgraph_jury.report.wording import percent, side_names, span
@@ -193,10 +194,11 @@ def _grades(summary: Summary) -> Iterator[RenderableType]:
         yield table([field.capitalize(), "Graded", "Mean", "95% interval", passed], lines)
     if worst := [
         [
-            one_line(row["id"], 40),
+            one_line(question_excerpt(row["question"]), 60),
+            one_line(row["id"], 20),
             grade_wording.score(row["score"]),
             one_line(grade_wording.shortcoming(row["explanation"]), 160),
         ]
         for row in summary["worst"]
     ]:
-        yield table(["Worst responses", "Score", "Why"], worst, last_is_text=True)
+        yield table(["Worst responses", "Id", "Score", "Why"], worst, all_text=True)

@@ -1,7 +1,10 @@
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from langgraph_jury import compare, create_bsm_judge
+from langgraph_jury.testing import FakeJudgeModel
 from tests.report.page.reading import NAMED, in_order, listed, texts
 from tests.stats.rows import both_orders, row, rows_with, write_run
 
@@ -38,6 +41,19 @@ def test_the_plots_show_the_figures_and_lead_to_their_pairs(open_report, page):
         page.go_back()
     page.click("#losses li a")
     assert page.inner_text(".asked") == "Question 30"
+
+
+def test_each_systems_figures_and_the_controls_are_shown(open_report, page, tmp_path):
+    systems = {"short": lambda asked: asked, "long": lambda asked: f"{asked} In more words."}
+    questions = [f"Why {number}?" for number in range(12)]
+    judge = create_bsm_judge(FakeJudgeModel(), criteria=["Care"])
+    # Playwright's event loop holds this thread.
+    with ThreadPoolExecutor() as pool:
+        options = {"judge": judge, "out": tmp_path / "run", "gate": "better"}
+        pool.submit(compare, systems, questions, **options).result()
+    open_report(tmp_path / "run")
+    assert "prefers padding" in page.inner_text("header")
+    assert in_order(page.inner_text("#systems"), ["Latency", "short", "0.0%", "long", "100.0%"])
 
 
 def test_changes_since_an_earlier_run_lead_to_their_pairs(open_report, page, tmp_path):
