@@ -22,11 +22,11 @@ from tests.stats.rows import both_orders, row, write_run
 SIZES = (100, 10_000)
 MOST = 2
 
-# The heading is in the file's first bytes of content, so the first paint with text shows it.
+# The browser's own record of when it drew the largest text, which is in the decision's header.
 _PAINTED = """() => new Promise((resolve) => new PerformanceObserver((list) => {
-  const [paint] = list.getEntriesByName("first-contentful-paint");
+  const paint = list.getEntries().find((entry) => entry.element?.closest("header"));
   if (paint) resolve(paint.startTime);
-}).observe({ type: "paint", buffered: true }))"""
+}).observe({ type: "largest-contentful-paint", buffered: true }))"""
 _LOADED = "performance.getEntriesByType('navigation')[0].loadEventStart"
 _LISTED = """() => {
   const start = performance.now();

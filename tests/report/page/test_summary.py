@@ -53,7 +53,7 @@ def test_each_systems_figures_and_the_controls_are_shown(open_report, page, tmp_
         pool.submit(compare, systems, questions, **options).result()
     open_report(tmp_path / "run")
     assert "prefers padding" in page.inner_text("header")
-    assert in_order(page.inner_text("#systems"), ["Latency", "short", "0.0%", "long", "100.0%"])
+    assert in_order(page.inner_text("#systems table"), ["Latency", "short\t0.0%", "long\t100.0%"])
 
 
 def test_changes_since_an_earlier_run_lead_to_their_pairs(open_report, page, tmp_path):
