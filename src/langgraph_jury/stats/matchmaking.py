@@ -19,7 +19,9 @@ SMALLEST_ROUND = 32
 _GROWTH = 0.25
 _PRIOR_VARIANCE = 4.0
 _NEWTON_STEPS = 50
-_BALANCED_EVERY = 4
+# Every second match ignores the ratings. With fewer such matches, the ratings came out too far
+# apart and their intervals too narrow.
+_BALANCED_EVERY = 2
 # Stricter than the report's 95%, because a run looks again after every round.
 _SEPARATED_AT = 3.0
 
@@ -103,7 +105,7 @@ class Standings:
                     gain = _gap_variances(covariance @ weights @ covariance)
                     value = gain * information / (1 + information * variances)
                 else:
-                    # The two that have met least, in case strengths do not explain the results.
+                    # The two that have met least, and of those the two that have played least.
                     games = played.sum(axis=1)
                     value = 1 / (1 + played + (games[:, None] + games) / (1 + games.sum()))
                 best = np.where(is_open, value * jitter, -np.inf).argmax()
