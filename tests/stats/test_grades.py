@@ -5,6 +5,7 @@ import pytest
 from langgraph_jury import InputError, summarize
 from langgraph_jury.records.grades import GradeReview
 from langgraph_jury.scoring.grade import grade_of
+from langgraph_jury.testing import assert_gate_passed
 
 
 def row(number, *scores, required=False, **fields):
@@ -62,6 +63,12 @@ def test_a_pass_names_what_the_mean_hides():
     result = gate(rows)
     assert result["passed"] and "15 of 30 responses missed a required" in result["reason"]
     assert "several models" in result["reason"]
+
+
+def test_a_failed_assertion_names_the_worst_responses():
+    summary = summarize([row(1, 1), row(2, 0.25)], min_score=0.5)
+    with pytest.raises(AssertionError, match=r"scored 0\.25: Question 2"):
+        assert_gate_passed(summary)
 
 
 @pytest.mark.parametrize("min_score", [-1, 70, "0.7", True, float("nan")])

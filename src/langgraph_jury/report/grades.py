@@ -7,12 +7,10 @@ from rich.console import Group, RenderableType
 from langgraph_jury.records import Row, judged_text
 from langgraph_jury.report.excerpts import question_excerpt
 from langgraph_jury.report.grade_wording import score
-from langgraph_jury.report.terminal import closing_summary, line, table
+from langgraph_jury.report.terminal import line, table
 from langgraph_jury.report.text import one_line
 
 _STYLES = {True: "bold green", False: "bold yellow", None: "bold red"}
-
-short_grade_summary = closing_summary
 
 
 def show_grade(row: Row) -> RenderableType:
