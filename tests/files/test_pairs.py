@@ -166,7 +166,10 @@ def test_whole_numbers_are_read_however_a_spreadsheet_writes_them(save):
 @pytest.mark.parametrize(
     ("written", "label"),
     [
-        *((each, "a") for each in ("A ", 1, "model_a", "model1", "Old", "Response A", "Ａ")),
+        *(
+            (each, "a")
+            for each in ("A ", 1, "1E+00", "1.00", "model_a", "model1", "Old", "Response A", "Ａ")
+        ),
         *((each, "b") for each in ("b.", 2, "Model B", "candidate", "B is better", "Large")),
         *((each, "tie") for each in ("TIE", "tie (bothbad)", "Equal")),
         (["a", "tie"], ["a", "tie"]),

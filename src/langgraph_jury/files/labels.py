@@ -34,7 +34,9 @@ def written_votes(cell: Any) -> list[str]:
     votes = cell if isinstance(cell, list) else [cell]
     # pandas and spreadsheets may write 1 as 1.0 or 1.00E+00.
     return [
-        re.sub(r"^(\d)[.,]0+(E\+0+)?$", r"\1", str(v).strip()) for v in votes if not is_blank(v)
+        re.sub(r"(?<=^\d)[.,]0+(E\+00)?$|(?<=\d)E\+00$", "", str(v).strip())
+        for v in votes
+        if not is_blank(v)
     ]
 
 
