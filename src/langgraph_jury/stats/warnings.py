@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from langgraph_jury.records import Row
+from langgraph_jury.stats.controls import passed_controls
 from langgraph_jury.stats.obstacles import Summary, contradiction
 from langgraph_jury.stats.ranking import MAX_SYSTEMS
 from langgraph_jury.stats.systems import Systems, baseline_by_name, match_of
@@ -14,7 +15,8 @@ HIGH_POSITION_BIAS = 0.3
 def warnings_on(summary: Summary, rows: Sequence[Row], systems: Systems) -> Iterator[str]:
     if not summary["finished"]:
         yield "The run is unfinished. Repeat the command that began it."
-    if (bias := summary["position_bias"] or 0) > HIGH_POSITION_BIAS:
+    bias = summary["position_bias"] or 0
+    if bias > HIGH_POSITION_BIAS and not passed_controls(summary["controls"]):
         yield (
             f"Position bias is high: {bias:.0%} of outcomes change with the order of the "
             "responses. Each verdict uses both orders, but this judge is easily swayed, so check "
