@@ -32,7 +32,11 @@ def test_the_fitted_merge_decides_the_same_on_either_side(server, file):
     assert (verdict["winner"], mirrored["winner"]) == ("b", "a")
     assert verdict["margin"] == -mirrored["margin"] < 0
     assert verdict["confidence"] == mirrored["confidence"] > 0.9
-    assert verdict["uncalibrated"] == {"winner": "a", "margin": plain["margin"]}
+    assert verdict["uncalibrated"] == {
+        "winner": "a",
+        "margin": plain["margin"],
+        "cross_fitted": False,
+    }
     assert verdict["explanation"].startswith("B is better")
 
 
@@ -128,7 +132,10 @@ def test_a_calibrated_run_is_measured_cross_fitted_and_can_be_calibrated_again(s
     judge_pairs(judge, some_pairs(40), out=tmp_path / "second")
     summary = summarize(tmp_path / "second")
     assert summary["agreement"] == first["agreement_after"] > first["agreement_before"]
-    assert any("cross-fitted" in warning for warning in summary["warnings"])
+    assert any(
+        "40 labelled pairs are on questions that also fitted" in warning
+        for warning in summary["warnings"]
+    )
     assert calibrate(tmp_path / "second", out=tmp_path / "again.json") == first
     assert read(tmp_path / "again.json") == read(tmp_path / "c.json")
 

@@ -26,10 +26,11 @@ def concluded(verdict: State, pair: State, model: str, calibration: Calibration 
     if calibration.decides == "fitted merge" and not fails_a_requirement(verdict):
         winner, margin = side_of(score, merge.tie_band), math.tanh(score / 2)
         result = "A tie" if winner == "tie" else f"{NAMES[winner]} is better"
+        before = {name: verdict[name] for name in ("winner", "margin")}
         verdict |= {
             "winner": winner,
             "margin": margin,
-            "uncalibrated": {name: verdict[name] for name in ("winner", "margin")},
+            "uncalibrated": before | {"cross_fitted": merge is not calibration.merge},
             "explanation": f"{result}, by the weights fitted to people's labels (margin "
             f"{margin:+.2f}).\nWithout those weights: {verdict['explanation']}",
         }

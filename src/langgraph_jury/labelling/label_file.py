@@ -10,6 +10,7 @@ from typing import Any
 from langgraph_jury.errors import InputError
 from langgraph_jury.files.columns import choose_columns
 from langgraph_jury.files.labels import votes_in
+from langgraph_jury.files.shapes import key
 from langgraph_jury.files.table import Table, is_blank
 from langgraph_jury.files.tables import FilePath, read_table
 from langgraph_jury.labelling.sheet import cell_text
@@ -70,7 +71,7 @@ def read_label_file(path: FilePath, encoding: str = "utf-8") -> tuple[list[Label
 
 
 def _column(table: Table, name: str) -> str:
-    return next((column for column in table.columns if column.strip().casefold() == name), "")
+    return next((column for column in table.columns if key(column) == key(name)), "")
 
 
 def _text_columns(table: Table) -> dict[str, list[str]]:

@@ -47,6 +47,7 @@ class Uncalibrated(BaseModel):
 
     winner: Label
     margin: float
+    cross_fitted: bool = Field(description="Whether the calibration had labels on this question.")
 
 
 class Stage(BaseModel):

@@ -38,17 +38,15 @@ class Checked:
         ]
 
 
-CROSS_FITTED = (
-    "This judge was calibrated on labels. Its verdicts on those labels' questions are "
-    "cross-fitted: each comes from weights fitted without that question."
-)
-
-
 def measuring_rows(rows: Sequence[Row], checked: Checked) -> tuple[str, list[Row], list[str]]:
     """Where the labels that measure the judge fairly come from, their rows, and any warnings."""
     source, labelled, warnings = _measuring_rows(rows, checked)
-    fitted = any(row.get("uncalibrated") for row in labelled)
-    return source, labelled, warnings + [CROSS_FITTED] * fitted
+    if fitted := sum(bool((row.get("uncalibrated") or {}).get("cross_fitted")) for row in labelled):
+        warnings.append(
+            f"{fitted:,} labelled pairs are on questions that also fitted this judge. Their "
+            "verdicts are cross-fitted: each comes from weights fitted without its question."
+        )
+    return source, labelled, warnings
 
 
 def _measuring_rows(rows: Sequence[Row], checked: Checked) -> tuple[str, list[Row], list[str]]:
