@@ -148,7 +148,8 @@ class Comparison:
         if not (numbers := list(self._answers.lacking(system.name))):
             return 0.0
         stored = read_systems(self._folder).systems.get(system.name)
-        if stored and stored.figures and (each := stored.figures["cost"]) is not None:
+        each = stored.figures["cost"] if stored and stored.figures else None
+        if each is not None and not (system.model and system.name in self._answers.changed):
             return float(each * len(numbers))
         if system.model is None:
             return None

@@ -71,7 +71,7 @@ def changes_since(
                 {
                     "id": row["id"],
                     "question": question_excerpt(row["question"]),
-                    "systems": list(key[1]) or now.names,
+                    "systems": list(key[1]) or now.names or then.names,
                     "before": before[key].outcome,
                     "now": tally.outcome,
                 }
@@ -130,7 +130,7 @@ def overview(against: dict[str, Any], systems: list[str]) -> str:
             f"Only that run has {against['only_before']:,}, and only this one "
             f"{against['only_now']:,}."
         )
-    if against["systems"] and set(against["systems"]) != set(systems):
+    if systems and against["systems"] and set(against["systems"]) != set(systems):
         parts.append(f"That run compared {' with '.join(against['systems'])}.")
     if against["same_judge"] is False:
         parts.append("It had another judge.")

@@ -51,7 +51,7 @@ def read_systems(folder: Path) -> StoredSystems:
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else "it is damaged"
         raise InputError(
-            f"Cannot read {path}: {cause}. Restore it, or delete it to ask every system again."
+            f"Cannot read {path}: {cause}. Restore it, or give --out another folder."
         ) from None
 
 
