@@ -168,6 +168,7 @@ def test_a_budget_of_pairs_holds_for_a_ranking(command):
         command(*BOTH, "--system", "model=vllm:two", "--max-pairs", "20", "--json").out
     )
     assert len(summary["ranking"]) == 3 and summary["pairs"] <= 20
+    assert [each["win_rate"] for each in summary["by_system"]] == [None] * 3
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,15 @@ def test_three_systems_give_a_ranking():
     assert [each["win_rate"] for each in summary["by_system"]] == [0.5, 0, 1]
 
 
+@pytest.mark.parametrize("broken", ["one", "two"])
+def test_a_ranking_goes_on_without_a_system_that_answers_nothing(broken):
+    systems = {"one": wombat, "two": wombat, "three": quokka, broken: lambda question: 1 / 0}
+    summary = compare(systems, QUESTIONS[:3], judge=quokka_judge())
+    rates = {each["name"]: each["win_rate"] for each in summary["by_system"]}
+    assert rates == {"one": 0, "two": 0, "three": 1, broken: None}
+    assert summary["unanswered_by"] == {broken: 3}
+
+
 def test_repeats_are_new_answers_but_no_new_questions():
     model = Says()
     systems = {"old": wombat, "new": model}

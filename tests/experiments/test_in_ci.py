@@ -63,3 +63,12 @@ def test_the_example_is_ten_lines_and_runs_both_agents_to_a_gate(server, monkeyp
     with pytest.raises(AssertionError, match="control") as raised:
         runpy.run_path(str(EXAMPLE))["test_the_new_assistant_is_not_worse"]()
     assert "failed to give" not in str(raised.value)
+
+
+def test_a_question_that_is_no_longer_answered_is_a_change(run, tmp_path):
+    earlier = tmp_path / "earlier"
+    compared(wombat, quokka, earlier, ["One?", "Two?"])
+    compared(wombat, lambda question: {"One?": "A quokka."}[question], run, ["One?", "Two?"])
+    for now, then, outcomes in ((run, earlier, ("b", "failed")), (earlier, run, ("failed", "b"))):
+        (change,) = summarize(now, against=then)["against"]["changed"]
+        assert (change["question"], change["before"], change["now"]) == ("Two?", *outcomes)

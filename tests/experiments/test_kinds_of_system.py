@@ -121,6 +121,8 @@ def test_a_system_gets_the_context_and_never_the_reference(answer_of):
     row = {"question": "Name an animal.", "context": ["It is small."], "reference": "A quokka."}
     answer_of(model := Says(), row)
     assert [message.text for message in model.asked[0]] == ["It is small.", "Name an animal."]
+    answer_of(ChatPromptTemplate([("user", "{context} {question}")]) | model, row)
+    assert model.asked[-1][0].text == "It is small. Name an animal."
     assert answer_of(lambda question, context: context[0], row)["response"] == "It is small."
 
 

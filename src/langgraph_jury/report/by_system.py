@@ -26,8 +26,10 @@ def by_system(folder: Path, summary: Summary) -> list[Figures]:
 
 def _win_rates(summary: Summary) -> dict[str, float]:
     """Against all the other systems, with ties counting half."""
-    if summary["ranking"]:
-        return {e["name"]: (e["wins"] + e["ties"] / 2) / e["pairs"] for e in summary["ranking"]}
+    if ranking := summary["ranking"]:
+        if summary["possible_pairs"]:  # On a budget, each system has met different opponents.
+            return {}
+        return {e["name"]: (e["wins"] + e["ties"] / 2) / e["pairs"] for e in ranking if e["pairs"]}
     if (rate := summary["win_rate_b"]) is None:
         return {}
     return dict(zip(summary["systems"], (1 - rate, rate), strict=False))
