@@ -23,7 +23,7 @@ from langgraph_jury.stats.ranking import AVERAGE_RATING, ranking
 
 SHARES = np.array([0.01, 0.02, 0.035, 0.05, 0.07, 0.1, 0.14, 0.175, 0.25])
 SHOWN = (0.05, 0.25)
-TRIALS = {"8": 300, "30": 40, "mt-bench": 100}
+TRIALS = {"8": 300, "30": 30, "mt-bench": 100}
 QUESTIONS = {8: 200, 30: 50}
 TIE_BAND = 0.25
 
@@ -177,6 +177,6 @@ if __name__ == "__main__":
     print("|", " | ".join(columns), "|\n" + "|---" * len(columns) + "|")
     for part in arguments.parts or [*TRIALS, "stops"]:
         if part == "stops":
-            false_stops(arguments.trials or 400)
+            false_stops(arguments.trials or 200)
         else:
             measure(part, arguments.trials or TRIALS[part])

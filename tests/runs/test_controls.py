@@ -4,7 +4,7 @@ import re
 import pytest
 
 from langgraph_jury import Pair, summarize
-from langgraph_jury.stats.controls import control_results, control_sentences
+from langgraph_jury.stats.controls import control_results
 from langgraph_jury.store.controls import control_pairs
 from tests.loopback import Fail
 from tests.runs.conftest import header, stored, write_pairs
@@ -60,7 +60,8 @@ def test_controls_are_reported_and_stay_out_of_the_win_rate(judged, folder, serv
         "cut_short": {"pairs": 10, "right": 10, "wrong": 0},
         "padded": {"pairs": 10, "right": 0, "wrong": 10},
     }
-    assert "prefers padding in 10 of 10" in control_sentences(summary["controls"])[1]
+    assert "prefers padding in 10 of 10" in " ".join(ran.err.split())
+    assert f"used {server.count} calls" in ran.err
     assert summary["usage"]["calls"] == server.count == 2 * (24 + CONTROLS)
 
 

@@ -145,7 +145,7 @@ def _to_do(run: "Run") -> str:
 
 
 def _size(run: "Run") -> str:
-    return f"{run.size:,}" + (f" (at most, of {len(run.pairs):,} possible)" if run.matches else "")
+    return f"at most {run.size:,} ({len(run.pairs):,} possible)" if run.matches else f"{run.size:,}"
 
 
 def note_start(run: "Run", supplied: str) -> None:

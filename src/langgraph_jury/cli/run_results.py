@@ -65,7 +65,9 @@ def print_outcome(run: Run, as_json: bool) -> Exit:
     else:
         controls = control_results(list(run.controls.rows())) if run.controls else None
         stages = stage_summary(run.rows()) if "escalate" in run.header.settings else []
-        extra = {"controls": controls, "stages": stages}
+        extra: dict[str, object] = {"controls": controls, "stages": stages}
+        if not run.not_selected:  # As in the report, this counts controls and unfinished pairs.
+            extra["usage"] = run.spent().model_dump()
         summary = short_summary(counted(), coverage=coverage, extra=extra)
     (err if as_json else out).print(summary)
     results = run.kind.results

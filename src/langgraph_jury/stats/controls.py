@@ -54,8 +54,8 @@ def control_sentences(controls: Controls | None) -> list[str]:
         outcome = f"The judge {'passed' if controls['passed'] else 'failed'} its controls."
     elif (count := controls["off_topic"]["pairs"]) < MIN_CONTROLS:
         outcome = (
-            f"The controls are inconclusive: that takes {MIN_CONTROLS} off-topic ones, and "
-            f"{count} could be made and judged."
+            f"The controls are inconclusive: of the {MIN_CONTROLS} off-topic ones needed, {count} "
+            "could be made and judged."
         )
     else:
         outcome = "The controls are inconclusive: the judge's score could be luck."
