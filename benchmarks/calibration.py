@@ -24,7 +24,8 @@ CRITERIA = ("Does what was asked", "Accurate", "Helpful")
 SIZES = (50, 100, 200)
 FOLDS = 10
 BINS = 10
-AGREEMENT = 0.85
+AGREEMENTS = (0.85, 0.65)
+"""For the threshold. The second is low enough for a small judge to get one."""
 ESCALATED = 0.45
 """The share of the labelled pairs that the cascade's threshold passes on: a little under half."""
 
@@ -63,9 +64,9 @@ def read_sets(folder):
     return {**sets, "all together": [line for lines in sets.values() for line in lines]}
 
 
-def calibrated(labelled, pairs):
+def calibrated(labelled, pairs, target=AGREEMENTS[0]):
     """The figures of a calibration on `labelled`, and its outcome and confidence on `pairs`."""
-    calibration = calibration_for(labelled, {}, AGREEMENT)
+    calibration = calibration_for(labelled, {}, target)
     fitted, scores = applied(calibration.merge, pairs)
     outcomes = fitted if calibration.figures["gain"] else pairs.outcomes
     return (
@@ -110,20 +111,26 @@ def learning(examples, size, splits, random):
             )
             gains.append(figures["gain"])
         changes.append(agreement(examples, outcomes) - unfitted)
-        errors.append(calibration_error(sure, examples.hits(outcomes)))
-    return f"{np.mean(changes):+.3f}, {np.mean(gains):.0%}, {np.mean(errors):.3f}"
+        by_luck = random.random(len(sure)) < sure
+        errors.append(
+            [calibration_error(sure, each) for each in (examples.hits(outcomes), by_luck)]
+        )
+    error, if_perfect = np.mean(errors, axis=0)
+    return f"{np.mean(changes):+.3f}, {np.mean(gains):.0%}, {error:.3f} ({if_perfect:.3f})"
 
 
-def threshold(examples, splits, random):
+def threshold(examples, target, splits, random):
     """Half of the questions choose it, and it is checked on the other half."""
+    if len(examples) < 2 * SIZES[0]:
+        return "too few labels"
     shares, broken = [], 0
     for _ in range(splits):
         held_out = folds_of(examples, 2, random) == 0
         pairs = examples[held_out]
-        figures, outcomes, sure = calibrated(examples[~held_out], pairs)
+        figures, outcomes, sure = calibrated(examples[~held_out], pairs, target)
         if (lowest := figures["threshold"]["min_confidence"]) is not None:
             shares.append((decided := sure >= lowest).mean())
-            broken += decided.any() and agreement(pairs[decided], outcomes[decided]) < AGREEMENT
+            broken += decided.any() and agreement(pairs[decided], outcomes[decided]) < target
     decides = f", deciding {np.mean(shares):.0%}" if shares else ""
     return f"{len(shares)}{decides}; {broken}"
 
@@ -133,7 +140,7 @@ def shuffled(examples, splits, random):
     for _ in range(splits):
         labelled = examples[random.permutation(len(examples))[: SIZES[-1]]]
         random.shuffle(labelled.votes)
-        claims += calibration_for(labelled, {}, AGREEMENT).figures["gain"]
+        claims += calibration_for(labelled, {}, AGREEMENTS[0]).figures["gain"]
     return str(claims)
 
 
@@ -168,16 +175,17 @@ def main():
     examples = {name: examples_of([*map(row_of, sets[name])], {*CRITERIA}) for name in sets}
     print(
         f"{given.splits} splits. With N labels: the change in agreement, how often a gain was "
-        f"shown, and the calibration error. Threshold for {AGREEMENT}: the splits that suggest "
-        "one; those in which it fails. Shuffled: the gains claimed.\n"
+        "shown, and the calibration error (in brackets, that of a perfect confidence on as many "
+        "single votes). Threshold: the splits that suggest one; those in which it fails. "
+        "Shuffled: the gains claimed.\n"
     )
-    columns = ["Set", "Pairs", "Unfitted", *(f"{n} labels" for n in SIZES), "Threshold", "Shuffled"]
+    columns = ["Set", "Pairs", "Unfitted", *(f"{n} labels" for n in SIZES)]
+    columns += [*(f"Threshold for {target}" for target in AGREEMENTS), "Shuffled"]
     print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
     for name, each in examples.items():
         cells = [name, str(len(each)), f"{agreement(each, each.outcomes):.3f}"]
         cells += [learning(each, size, given.splits, random) for size in SIZES]
-        enough = len(each) >= SIZES[0] * 2
-        cells.append(threshold(each, given.splits, random) if enough else "too few labels")
+        cells += [threshold(each, target, given.splits, random) for target in AGREEMENTS]
         cells.append(shuffled(each, given.splits, random))
         print(f"| {' | '.join(cells)} |", flush=True)
     if data := os.environ.get("LANGGRAPH_JURY_DATA"):

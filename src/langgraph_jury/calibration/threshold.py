@@ -2,7 +2,7 @@
 
 A search tests thresholds from the highest down, and stops at the first that fails, which keeps its
 risk at that of one test. As a few unlucky pairs can end it early, there are three searches from
-different starts, each with a third of the risk.
+different starts, which share the risk.
 """
 
 from itertools import takewhile
@@ -18,6 +18,8 @@ RISK = 0.1
 
 _STARTS = (0.25, 0.6, 1.0)
 """Each search starts at the highest threshold that decides this share of the pairs."""
+_LEVEL = 0.02
+"""Of each test. It is below a third of the risk, because the new pairs are a sample too."""
 
 
 def suggested_threshold(
@@ -35,7 +37,7 @@ def suggested_threshold(
         count = sizes.sum() / (1 + correlation * ((sizes**2).sum() / sizes.sum() - 1))
         right = count * hits[steps >= threshold].mean()
         chance = special.betainc(right, count - right + 1, agreement) if right else 1
-        return bool(chance <= RISK / len(_STARTS))
+        return bool(chance <= _LEVEL)
 
     held: list[float] = []
     for share in _STARTS:
