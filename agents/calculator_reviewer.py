@@ -9,6 +9,6 @@ from langgraph_jury.agents.calculator import *  # noqa: F403
 from langgraph_jury.agents.calculator import create_calculator_panel
 
 if __name__ == "__main__":
-    model = os.environ.get("LANGGRAPH_JURY_MODEL", "local:HuggingFaceTB/SmolLM2-1.7B-Instruct")
+    model = os.environ.get("LANGGRAPH_JURY_MODEL", "local:HuggingFaceTB/SmolLM3-3B")
     pair = {"question": "What is 17 * 23?", "response_a": "381", "response_b": "391"}
     print(create_calculator_panel(model).invoke(pair)["explanation"])

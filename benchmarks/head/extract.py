@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.head.sample import MODEL, key_of, prompts_of, questions
+from benchmarks.head.sample import MODEL, key_of, to_read
 from langgraph_jury.judges.reviewing.probabilities import read_probabilities
 from langgraph_jury.models.calls import TOP_LOGPROBS, Reply
 from langgraph_jury.models.local.engine import engine_for
@@ -37,8 +37,7 @@ def read(engine, key, prompt):
 
 def extract(data, folder, seconds):
     engine, deadline = engine_for(MODEL, None, None), time.monotonic() + seconds
-    pairs = [pair for _, group in questions(data) for pair in group]
-    for prompts in (prompts_of(pair, side) for pair in pairs for side in "ab"):
+    for prompts in to_read(data):
         if (path := folder / f"{key_of(prompts)}.npz").exists():
             continue
         if time.monotonic() > deadline:

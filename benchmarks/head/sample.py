@@ -1,6 +1,6 @@
 """The labelled pairs that the head is fitted on: the shorter ones of each set's tuning half."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from langgraph_jury import read_pairs
 from langgraph_jury.judges.prompts import FIXED_CRITERIA, READ
@@ -19,13 +19,15 @@ SETS = {
     "llmeval2": ("llmeval2/LLMEval2_benchmark.json", 1000, 3),
     "mt-bench": ("mt_bench/human_judgments.jsonl.gz", 1400, 1.5),
 }
+FIRST_QUESTIONS = {"llmeval2": 36, "mt-bench": 3}
+"""The shipped head saw only so many questions of these sets. Remove the limit to fit on more."""
 
 
-def pairs_of(data, name, part):
+def tuning_pairs(data, name):
     """In the order in which `bench` takes them."""
     pairs = [pair for file in sorted(data.glob(SETS[name][0])) for pair in read_pairs(file)]
     labelled = shuffled([pair for pair in pairs if pair.label], SEED)
-    return [pair for pair in labelled if part_of(pair, SEED) == part]
+    return [pair for pair in labelled if part_of(pair, SEED) == "tuning"]
 
 
 def prompts_of(pair, side):
@@ -37,12 +39,20 @@ def key_of(prompts):
     return fingerprint(prompts)[:16]
 
 
+def to_read(data):
+    seen = Counter()
+    for name, pairs in questions(data):
+        seen[name] += 1
+        if seen[name] <= FIRST_QUESTIONS.get(name, seen[name]):
+            yield from (prompts_of(pair, side) for pair in pairs for side in "ab")
+
+
 def questions(data):
     """(set, pairs) for each question, with the sets interleaved, so that any start is balanced."""
     placed = []
     for name, (_, longest, share) in SETS.items():
         groups = defaultdict(list)
-        for pair in pairs_of(data, name, "tuning"):
+        for pair in tuning_pairs(data, name):
             if max(len(prompts_of(pair, side)[0]) for side in "ab") <= longest + len(READ):
                 groups[question_key(pair.question)].append(pair)
         read = 0

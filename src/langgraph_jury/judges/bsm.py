@@ -7,17 +7,19 @@ from typing import Any, Literal
 from langgraph.types import Checkpointer
 
 from langgraph_jury.bsm.graph import build
-from langgraph_jury.errors import require_choice, require_count
+from langgraph_jury.errors import InputError, require_choice, require_count
 from langgraph_jury.graph.builder import Graph
 from langgraph_jury.graph.prompting import Prompt, choose_prompts
 from langgraph_jury.judges.criterion import Criteria, from_setting, to_setting
+from langgraph_jury.judges.head_program import YES_OR_NO, HeadProgram
 from langgraph_jury.judges.method import JudgeSource, Method, judge_factory, new_spec
 from langgraph_jury.judges.modes import Mode, choose_mode, choose_tie_band
 from langgraph_jury.judges.program import JudgeProgram
-from langgraph_jury.judges.prompts import ALONE, BSM
+from langgraph_jury.judges.prompts import ALONE, BSM, READ
 from langgraph_jury.judges.reviewing.forms import Form
 from langgraph_jury.judges.reviewing.review import ReviewPrompt
 from langgraph_jury.models.loading import ModelLike, client_for
+from langgraph_jury.models.local.heads import head_for
 from langgraph_jury.scoring.tally import Tally
 
 SAMPLING_TEMPERATURE = 0.7
@@ -41,6 +43,7 @@ def create_bsm_judge(
     merge: Literal["sum", "model"] = "sum",
     max_depth: int = 1,
     tie_band: float | None = None,
+    head: bool = True,
     prompts: Mapping[str, str] | None = None,
     calibration: str | Path | None = None,
     name: str = "bsm_judge",
@@ -63,6 +66,8 @@ def create_bsm_judge(
         merge: "sum" tallies the scores; "model" has the model decide from the reviews.
         max_depth: Above 1, a criterion may split into sub-criteria that average into it.
         tie_band: A margin this close to 0 is a tie.
+        head: On the default model, read each response alone on fixed criteria, with a fitted
+            head. It applies in "fast" mode when criteria, prompts and the merge are the defaults.
         prompts: Wording for the steps "branch", "split", "solve", "alone", "required" and "merge".
         calibration: A file that `calibrate` wrote for this judge.
         name: The graph's name.
@@ -74,6 +79,8 @@ def create_bsm_judge(
     require_count("samples", samples)
     require_count("max_depth", max_depth, most=DEEPEST_CRITERIA)
     require_choice("merge", merge, ("sum", "model"))
+    if not isinstance(head, bool):
+        raise InputError(f"head is {head!r}. Give True or False.")
     client = client_for(model)
     mode = choose_mode(mode, [client], "several samples" if samples > 1 else None)
     given, functions = to_setting(criteria)
@@ -92,6 +99,9 @@ def create_bsm_judge(
         "max_depth": max_depth,
         "tie_band": choose_tie_band(tie_band),
     }
+    as_fitted = chosen == PROMPTS and (max_criteria, merge, max_depth) == (5, "sum", 1)
+    if head and as_fitted and (fitted := head_for(client.backend.identity)):
+        settings["head"], chosen = fitted, {"alone": Prompt(READ)}
     source = JudgeSource(new_spec("bsm", client, settings, chosen), client, functions)
     return source.build(name=name, checkpointer=checkpointer, output_key=output_key)
 
@@ -109,6 +119,15 @@ def _prompts_in_use(settings: Mapping[str, Any]) -> list[str]:
 
 def _build(source: JudgeSource, **graph_options: Any) -> Graph:
     settings, prompts = source.spec.settings, source.prompts
+    if "head" in settings:
+        alone = HeadProgram(
+            source.client,
+            ReviewPrompt(prompts["alone"], YES_OR_NO),
+            Tally(tie_band=settings["tie_band"]),
+            calibration=source.calibration,
+            head=settings["head"],
+        )
+        return build(alone, source, **graph_options)
     mode, samples = settings["mode"], settings["samples"]
     form = Form("probabilities") if mode == "fast" else Form("scores", settings["scale"])
     program = JudgeProgram(

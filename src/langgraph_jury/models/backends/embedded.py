@@ -6,7 +6,7 @@ from langgraph_jury.models.backends.base import Backend, check_options
 from langgraph_jury.models.calls import Request
 from langgraph_jury.models.local.chat import LocalChatModel
 
-DEFAULT_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_MODEL = "local:HuggingFaceTB/SmolLM3-3B"
 
 
 class EmbeddedBackend(Backend):

@@ -106,7 +106,8 @@ class Engine:
         return job
 
     def text_of(self, tokens: list[int]) -> str:
-        return str(self._tokenizer.decode(tokens, skip_special_tokens=True))
+        plain = {"skip_special_tokens": True, "clean_up_tokenization_spaces": False}
+        return str(self._tokenizer.decode(tokens, **plain))
 
     @cached_property
     def _grammar_tokenizer(self) -> Any:

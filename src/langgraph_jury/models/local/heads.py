@@ -5,7 +5,7 @@ Each is a file in this folder. Run folders name it, so a new fit gets a new name
 
 from collections.abc import Mapping
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,11 +21,15 @@ def head_for(identity: Mapping[str, Any]) -> str | None:
     return None if identity.get("reasoning") else HEADS.get(identity["model"])
 
 
-@cache
-def _tensors(name: str) -> dict[str, Any]:
-    from safetensors.numpy import load
+def path_of(name: str) -> Path:
+    return Path(__file__).with_name(f"{name}.safetensors")
 
-    return load(files(__package__).joinpath(f"{name}.safetensors").read_bytes())
+
+@cache
+def tensors_of(name: str) -> dict[str, Any]:
+    from safetensors.numpy import load_file
+
+    return load_file(path_of(name))
 
 
 def yes_and_no(head: str, hidden: Any) -> list[dict[str, Any]]:
@@ -34,7 +38,7 @@ def yes_and_no(head: str, hidden: Any) -> list[dict[str, Any]]:
     `head` is "NAME/CRITERION", and `hidden` is each layer's output at the prompt's last token.
     """
     name, _, criterion = head.partition("/")
-    tensors = _tensors(name)
+    tensors = tensors_of(name)
     states = np.asarray(hidden)[tensors["layers"]]
     odds = float((states * tensors[f"{criterion}.weight"]).sum() + tensors[f"{criterion}.bias"])
     logprobs = {"Yes": -np.logaddexp(0, -odds), "No": -np.logaddexp(0, odds)}
