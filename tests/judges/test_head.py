@@ -13,6 +13,7 @@ from langgraph_jury.judges.prompts import FIXED_CRITERIA, READ
 from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
 from langgraph_jury.models.local import heads
 from langgraph_jury.records import fingerprint
+from langgraph_jury.store import format_1
 from tests.pairs import swapped
 
 pytest.importorskip("torch")
@@ -110,9 +111,18 @@ def test_the_head_never_overrides_what_the_user_chose(settings):
 def test_a_run_begun_without_the_head_resumes_without_it(engine, tmp_path):
     more = PAIR | {"response_b": "quality 5"}
     judge_pairs(create_bsm_judge(DEFAULT_MODEL, head=False), [PAIR], out=tmp_path)
-    rows = judge_pairs(create_bsm_judge(DEFAULT_MODEL), [PAIR, more], out=tmp_path)
+    with pytest.warns(UserWarning, match="as it began"):
+        rows = judge_pairs(create_bsm_judge(DEFAULT_MODEL), [PAIR, more], out=tmp_path)
     assert all("Tone" in {review["criterion"] for review in row["reviews"]} for row in rows)
     assert len(set(engine.prompts)) == len(engine.prompts)
+
+
+def test_a_command_with_no_flags_still_finds_the_folder_that_format_1_gave_it():
+    then, now = (
+        format_1.signature(source_of(create_bsm_judge(model)).spec, {}, model_named=False)
+        for model in ("local:HuggingFaceTB/SmolLM2-1.7B-Instruct", DEFAULT_MODEL)
+    )
+    assert then == now
 
 
 def test_the_head_was_fitted_to_todays_prompts_and_revision():
