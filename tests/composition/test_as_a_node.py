@@ -134,8 +134,9 @@ def test_nothing_is_left_over_from_a_run_that_raised(case, good_calls, model):
     allowed.clear()
     model.prompts.clear()
     result, (expected, prompts) = graph.invoke(case.second, THREAD), alone(case, case.second)
-    for each in (result, expected):
-        each["usage"].pop("by_model", None)  # The two models differ in name.
+    for each in (result, expected):  # The two models differ in name.
+        each["usage"].pop("by_model", None)
+        each.pop("decided_by", None)
     assert (result, sorted(model.prompts)) == (expected, prompts)
 
 

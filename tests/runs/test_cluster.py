@@ -129,7 +129,7 @@ def test_a_lost_scheduler_stops_the_run(server, folder):
 
 
 def test_a_model_object_is_refused_with_the_remedy(address):
-    with pytest.raises(InputError, match="Name each model by a spec"):
+    with pytest.raises(InputError, match="name each model by a spec"):
         judge_pairs(create_bsm_judge(FakeJudgeModel()), some_pairs(1), scheduler=address)
 
 
