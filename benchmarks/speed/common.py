@@ -9,6 +9,8 @@ from pathlib import Path
 from langgraph_jury import judge_pairs, read_pairs
 
 PANDALM, MT_BENCH = "pandalm/testset-v1.json", "mt_bench/human_judgments.jsonl.gz"
+MIDDLE_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+"""It has no fitted head, so every engine is sent the same calls."""
 CRITERIA = [
     "Instructions: it does what was asked",
     "Accuracy: its facts and reasoning are right",

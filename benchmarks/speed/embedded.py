@@ -2,6 +2,7 @@
 
 from benchmarks.speed.common import (
     CRITERIA,
+    MIDDLE_MODEL,
     MT_BENCH,
     PANDALM,
     recording,
@@ -14,12 +15,11 @@ from langgraph_jury import create_baseline_judge, create_bsm_judge, load_model
 from langgraph_jury.judges.prompts import BSM
 from langgraph_jury.judges.reviewing.criteria import criteria_request
 from langgraph_jury.judges.reviewing.showing import show_questions
-from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
 
 
 def fresh_model():
     """Its weights are in memory, and it remembers no prefix of another measurement."""
-    model = load_model(DEFAULT_MODEL)
+    model = load_model(f"local:{MIDDLE_MODEL}")
     model.invoke("Hello", max_tokens=2)
     model.client.backend.model._engine._prefixes._kept.clear()
     return model
@@ -61,7 +61,7 @@ def plain_loop(requests):
 
     from langgraph_jury.models.local.weights import best_device, best_dtype
 
-    name, device = DEFAULT_MODEL.removeprefix("local:"), best_device()
+    name, device = MIDDLE_MODEL, best_device()
     tokenizer = AutoTokenizer.from_pretrained(name)
     model = AutoModelForCausalLM.from_pretrained(
         name, dtype=best_dtype(device), use_kernels=False

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.speed.common import (
     CRITERIA,
+    MIDDLE_MODEL,
     MT_BENCH,
     PANDALM,
     recording,
@@ -17,8 +18,6 @@ from benchmarks.speed.common import (
 )
 from langgraph_jury import create_bsm_judge, load_model
 from tests.servers import SMALL_MODEL, llama_serving, ollama_serving
-
-MIDDLE_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
 @contextmanager
