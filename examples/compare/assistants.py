@@ -1,4 +1,7 @@
-"""Two versions of a shop's assistant. The new one can also read the catalogue."""
+"""Two versions of a shop's assistant. The new one can also read the catalogue.
+
+Both call Ollama's smollm2:1.7b, or the model that SHOP_MODEL names.
+"""
 
 from shop import calculate, create_shop_agent, look_up
 
