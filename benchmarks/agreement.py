@@ -11,6 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.head.sample import SEED, SETS
+from benchmarks.head.scores import write_scores
+from langgraph_jury.judges.prompts import FIXED_CRITERIA
+from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
 from langgraph_jury.report.comparison import as_markdown
 from langgraph_jury.stats.agreement import vote_hits, votes
 from langgraph_jury.stats.comparison import compare
@@ -20,39 +24,34 @@ from langgraph_jury.stats.questions import question_numbers
 from langgraph_jury.stats.resampling import mean_interval
 from langgraph_jury.store.header import read_run
 
-SEED = 4
-"""The first whose test part holds enough pairs of every set."""
-
-PANDALM = "pandalm/testset-v1.json"
+SMALLER = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 FAST = ("direct", "bsm")
+ROWS = {"pandalm": 250, "adversarial": 60, "natural": 24, "llmeval2": 40, "mt-bench": 24}
 TABLES = {
-    "pandalm": (PANDALM, 250, "fast", FAST),
-    "adversarial": ("llmbar/adversarial-*.json", 60, "fast", FAST),
-    "natural": ("llmbar/natural.json", 24, "fast", FAST),
-    "llmeval2": ("llmeval2/LLMEval2_benchmark.json", 40, "fast", FAST),
-    "mt-bench": ("mt_bench/human_judgments.jsonl.gz", 24, "fast", FAST),
-    "widedeep": (PANDALM, 50, "fast", ("widedeep,layers=1", "widedeep,layers=2")),
-    "paper": (PANDALM, 40, "paper", FAST),
-    "smoke": (PANDALM, 10, "paper", ("faireval", "widedeep")),
+    # The set, the number of pairs, the model, the mode and the methods.
+    **{name: (name, rows, DEFAULT_MODEL, "fast", ("bsm",)) for name, rows in ROWS.items()},
+    **{f"small-{name}": (name, rows, SMALLER, "fast", FAST) for name, rows in ROWS.items()},
+    "written": ("pandalm", 40, SMALLER, "written", ("bsm",)),
+    "paper": ("pandalm", 40, SMALLER, "paper", FAST),
+    "widedeep": ("pandalm", 50, SMALLER, "fast", ("widedeep,layers=1", "widedeep,layers=2")),
 }
 
 
 def bench(data, runs, table):
-    files, limit, mode, methods = TABLES[table]
-    command = [sys.executable, "-m", "langgraph_jury", "bench", *sorted(data.glob(files))]
+    name, limit, model, mode, methods = TABLES[table]
+    command = [sys.executable, "-m", "langgraph_jury", "bench", *sorted(data.glob(SETS[name][0]))]
     command += ["--part=test", f"--seed={SEED}", f"--limit={limit}", f"--mode={mode}"]
-    command += [f"--out={runs / table}", *(f"--method={method}" for method in methods)]
+    command += [f"--model={model}", f"--out={runs / table}", *(f"--method={m}" for m in methods)]
     print(f"## {table}\n", flush=True)
     if (status := subprocess.run(command).returncode) not in (0, 3):
         sys.exit(status)
 
 
 def finished(runs, table):
-    """Each method's rows, or nothing while one of them is unfinished."""
-    folders = {method: runs / table / method for method in TABLES[table][3]}
-    stored = {method: read_run(folder) for method, folder in folders.items() if folder.exists()}
-    whole = len(stored) == len(folders) and all(run.finished for run in stored.values())
-    return {method: run.rows for method, run in stored.items()} if whole else {}
+    """The default judge's rows, or none while its run is unfinished."""
+    folder = runs / table / "bsm"
+    run = read_run(folder) if folder.exists() else None
+    return [row | {"set": table} for row in run.rows] if run and run.finished else []
 
 
 def show(title, methods):
@@ -96,24 +95,20 @@ def checking_by_doubt(name, rows):
     print(f"{doubt / random:.2f} times ({low:.2f} to {high:.2f})")
 
 
+def log_odds(row, criterion):
+    scores = [(r["score_a"], r["score_b"]) for r in row["reviews"] if r["criterion"] == criterion]
+    return np.log(scores[0][0] / scores[0][1]) if scores else 0
+
+
 def across(data, runs):
-    done = {table: finished(runs, table) for table in TABLES}
-    if sets := [table for table in list(TABLES)[:5] if done[table]]:
-        pooled = {method: [row for t in sets for row in done[t][method]] for method in FAST}
-        show(f"Together: {', '.join(sets)}", pooled)
-    if not (fast := done["pandalm"]):
-        return
-    judges = {"GPT-3.5": "gpt_result", "PandaLM-7B": "pandalm_result"}
-    show(
-        "The recorded judges",
-        {"bsm": fast["bsm"]} | {n: recorded(data, fast["bsm"], c) for n, c in judges.items()},
-    )
-    for table in filter(done.get, ("widedeep", "paper", "smoke")):
-        same_rows = {f"{method}, fast": rows[: TABLES[table][1]] for method, rows in fast.items()}
-        show(f"{table}, beside the fast judges", same_rows | done[table])
-    for method, rows in fast.items():
-        shorter_chosen(method, rows)
-        checking_by_doubt(method, rows)
+    if pooled := [row for table in ROWS for row in finished(runs, table)]:
+        show(f"Together: {', '.join(dict.fromkeys(r['set'] for r in pooled))}", {"bsm": pooled})
+        write_scores("test", pooled, {c: [log_odds(r, c) for r in pooled] for c in FIXED_CRITERIA})
+    if rows := finished(runs, "pandalm"):
+        judges = {"GPT-3.5": "gpt_result", "PandaLM-7B": "pandalm_result"}
+        show("Recorded", {"bsm": rows} | {n: recorded(data, rows, c) for n, c in judges.items()})
+        shorter_chosen("bsm", rows)
+        checking_by_doubt("bsm", rows)
 
 
 if __name__ == "__main__":

@@ -87,6 +87,18 @@ class Benchmark:
             )
         )
 
+    async def stories(self, lists):
+        count, size = SETTINGS["ten concepts"]
+        results = await asyncio.gather(
+            *(
+                self.written(f"ten concepts {place}", "verified", row["concepts"][:size])
+                for place, row in enumerate(lists[:count])
+            )
+        )
+        for result in results:
+            print(f"{', '.join(result['concepts'])}\n{result['text']}\n")
+        print("|", " | ".join(["ten concepts", "verified", *figures(results)]), "|")
+
 
 def figures(results):
     lost = [losses(result["concepts"], result["tree"]) for result in results]
@@ -111,8 +123,12 @@ async def main():
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--base-url")
     parser.add_argument("--concurrency", type=int)
+    parser.add_argument("--stories", action="store_true", help="Only print our ten-concept ones.")
     options = parser.parse_args()
     benchmark, lists = Benchmark(options), read_concepts(options.file)
+    if options.stories:
+        await benchmark.stories(lists)
+        return
     tables = await asyncio.gather(*(benchmark.setting(name, lists) for name in SETTINGS))
     for name, rows in zip(SETTINGS, tables, strict=True):
         for method in METHODS:

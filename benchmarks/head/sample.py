@@ -10,6 +10,7 @@ from langgraph_jury.stats.questions import question_key
 from langgraph_jury.stats.sampling import part_of, shuffled
 
 SEED = 4
+"""The first whose test half holds enough pairs of every set."""
 MODEL = "HuggingFaceTB/SmolLM3-3B"
 SETS = {
     # The files, the most characters in a question with one response, and a share of the reading.

@@ -104,9 +104,9 @@ def test_a_job_left_out_of_a_batch_keeps_only_its_own_memory(folder, device, mon
     model = load_model(f"local:{folder}", device=device, dtype="float32")
     roomy = {prompt: reply.text for prompt, reply in ask_together(model, max_tokens=120).items()}
     running = model.client.backend.model._engine
-    assert running._batch_tokens == 8_000
     # The four prompts fit at first, and outgrow the batch as they write.
-    monkeypatch.setattr(running, "_batch_tokens", 800)
+    monkeypatch.setattr(engine, "_USUAL_REPLY", 0)
+    monkeypatch.setattr(running._prefixes, "room", 800)
     write_together, spare_bytes = engine.write_together, []
 
     def watched(*arguments):

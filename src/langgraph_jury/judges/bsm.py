@@ -89,7 +89,7 @@ def create_bsm_judge(
     default_prompts = all(chosen[step].text == BSM[step].text for step in ("branch", "solve"))
     if mode != "fast" or given or not default_prompts or max_criteria == 1:
         del chosen["alone"]
-    settings = {
+    settings: dict[str, Any] = {
         "mode": mode,
         "criteria": given,
         "max_criteria": max_criteria,

@@ -36,7 +36,7 @@ class _Widened(torch.nn.Module):
         super().__init__()
         self.weight, self.bias, self.buffer = layer.weight.detach(), layer.bias, buffer
 
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+    def forward(self, inputs: torch.Tensor) -> Any:
         rows = inputs.flatten(0, -2)
         outputs = rows.new_empty(len(rows), len(self.weight))
         size = len(self.buffer) // self.weight.shape[1]

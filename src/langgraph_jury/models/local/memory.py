@@ -22,7 +22,7 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 def parameters_of(config: Any) -> int:
     """Counted with no weights, so before they are downloaded."""
     with torch.device("meta"):
-        empty = AutoModelForCausalLM.from_config(config)  # type: ignore[no-untyped-call]
+        empty = AutoModelForCausalLM.from_config(config)
     return int(empty.num_parameters())
 
 
