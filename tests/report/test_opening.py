@@ -69,6 +69,18 @@ def test_the_controls_are_reported_and_failing_them_changes_the_headline(right, 
     assert f"{right} of 10" in " ".join(said.judge)
 
 
+@pytest.mark.parametrize(
+    ("wrong", "decision", "hedged"),
+    [(9, "inconclusive", True), (9, "b", False), (1, "inconclusive", False)],
+)
+def test_a_lead_that_padding_could_give_is_hedged(wrong, decision, hedged):
+    counts = {"pairs": 10, "right": 10 - wrong, "wrong": wrong}
+    controls = dict.fromkeys(["off_topic", "cut_short", "padded"], counts) | {"passed": True}
+    rate = {"win_rate_b": 0.6, "interval": [0.4, 0.8], "decision": decision}
+    summary = summarize(rows_with(b=30)) | {"controls": controls, "length_controlled": rate}
+    assert ("length alone may explain it" in opening(summary).headline) == hedged
+
+
 def test_the_terminal_has_the_order_of_the_page(tmp_path):
     earlier = write_run(tmp_path / "monday", rows_with(a=12, b=18, **NAMED))
     rows = rows_with(b=30, usage={"calls": 1, "cost": 0.1}, **NAMED)

@@ -2,7 +2,12 @@
 
 from langgraph_jury.report.wording import dollars, percent, span, votes_by
 from langgraph_jury.stats import obstacles
-from langgraph_jury.stats.controls import control_sentences, failed_controls, passed_controls
+from langgraph_jury.stats.controls import (
+    MIN_CONTROLS,
+    control_sentences,
+    failed_controls,
+    passed_controls,
+)
 from langgraph_jury.stats.summary import Summary
 
 STAGES_HEADER = ("Stage", "Pairs decided", "Share", "Failed", "Calls", "Cost")
@@ -29,6 +34,17 @@ def swayed_by_order(summary: Summary) -> bool:
     return mostly and not labels_decide(summary) and not passed_controls(summary.get("controls"))
 
 
+def swayed_by_length(summary: Summary) -> bool:
+    """Whether the judge prefers padding, and the winner's lead is not shown at equal length."""
+    controls, at_equal_length = summary.get("controls"), summary.get("length_controlled")
+    if not controls or not at_equal_length or summary["decision"] == "inconclusive":
+        return False
+    padded = controls["padded"]
+    likes_padding = padded["pairs"] >= MIN_CONTROLS and padded["wrong"] > padded["pairs"] / 2
+    lead_is_gone = at_equal_length["decision"] != summary["decision"]
+    return likes_padding and lead_is_gone and not labels_decide(summary)
+
+
 def labels_decide(summary: Summary) -> bool:
     """Whether the result holds however bad the judge is."""
     return bool(summary["correction"]) or summary["checked"] == summary["pairs"]
@@ -53,7 +69,12 @@ def findings(summary: Summary) -> list[str]:
         lines.append(f"Its two orders of reading disagree on {bias:.0%} of pairs.")
     if (summary.get("run") or {}).get("calibrated"):
         lines.append("It is calibrated.")
-    return lines + control_sentences(summary.get("controls"))
+    lines += control_sentences(summary.get("controls"))
+    if swayed_by_length(summary):
+        rate = summary["length_controlled"]
+        figure = f"{percent(rate['win_rate_b'])} ({span(rate['interval'])})"
+        lines.append(f"At equal length, the win rate is {figure}.")
+    return lines
 
 
 def measures(summary: Summary) -> list[tuple[str, str, str]]:

@@ -67,6 +67,8 @@ def _headline(summary: Summary) -> str:
     better, worse = (b, a) if summary["decision"] == "b" else (a, b)
     if caveat:
         return f"{better} leads {worse}, but {caveat}."
+    if judge_checks.swayed_by_length(summary):
+        return f"By this judge {better} is better than {worse}, but length alone may explain it."
     source = f" Only the labels show it: the judge {fault}." if fault else ""
     return f"{better} is better than {worse}.{source}"
 
