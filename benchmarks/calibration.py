@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 from scipy import special
 
+from langgraph_jury.calibration.calibrate import MIN_QUESTIONS
 from langgraph_jury.calibration.examples import examples_of
 from langgraph_jury.calibration.fitting import applied, confidences
 from langgraph_jury.calibration.validation import calibration_for
@@ -179,11 +180,15 @@ def main():
         "single votes). Threshold: the splits that suggest one; those in which it fails. "
         "Shuffled: the gains claimed.\n"
     )
-    columns = ["Set", "Pairs", "Unfitted", *(f"{n} labels" for n in SIZES)]
+    columns = ["Set", "Pairs (questions)", "Unfitted", *(f"{n} labels" for n in SIZES)]
     columns += [*(f"Threshold for {target}" for target in AGREEMENTS), "Shuffled"]
     print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
     for name, each in examples.items():
-        cells = [name, str(len(each)), f"{agreement(each, each.outcomes):.3f}"]
+        asked = len(set(each.questions))
+        cells = [name, f"{len(each)} ({asked})", f"{agreement(each, each.outcomes):.3f}"]
+        if asked <= MIN_QUESTIONS:
+            print(f"| {' | '.join(cells)} | too few questions: `calibrate` refuses them |")
+            continue
         cells += [learning(each, size, given.splits, random) for size in SIZES]
         cells += [threshold(each, target, given.splits, random) for target in AGREEMENTS]
         cells.append(shuffled(each, given.splits, random))
