@@ -105,7 +105,7 @@ class Columns:
         for name, role in roles.items():
             if self.one(name) and key(name) not in key(self.one(name)):
                 said.append(f"{role} is {' + '.join(map(quoted, self.taken[name]))}")
-        unseen = [column for column in self.free() if column != "metadata"]
+        unseen = [column for column in self.free() if column not in ("metadata", "label_model")]
         if unseen and self.one("question") and not self.holds_logs:
             said.append(f"the judge does not see {listed(unseen, 8)}")
         if said:
