@@ -6,13 +6,16 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from rich.console import Console
 
-from langgraph_jury import create_bsm_judge, judge_pairs
+from langgraph_jury import create_bsm_judge, judge_pairs, summarize
 from langgraph_jury.judges.method import source_of
 from langgraph_jury.judges.prompts import FIXED_CRITERIA, READ
 from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
 from langgraph_jury.models.local import heads
 from langgraph_jury.records import fingerprint
+from langgraph_jury.report.judge_checks import findings, measures
+from langgraph_jury.report.verdict import show_verdict
 from langgraph_jury.store import format_1
 from tests.pairs import swapped
 
@@ -133,3 +136,12 @@ def test_the_head_was_fitted_to_todays_prompts_and_revision():
         about = file.metadata()
     assert about["prompts"] == fingerprint([READ, FIXED_CRITERIA])
     assert about["revision"] == heads.REVISIONS[about["model"]]
+
+
+def test_no_report_claims_that_two_orders_were_compared(engine):
+    rows = judge_pairs(create_bsm_judge(DEFAULT_MODEL), [PAIR, PAIR | {"response_b": "quality 2"}])
+    summary, console = summarize(rows), Console(record=True)
+    assert findings(summary)[1] == "It reads each response alone, so their order cannot matter."
+    assert measures(summary) == []
+    console.print(show_verdict(rows[0]))
+    assert "shown first" not in console.export_text()

@@ -52,8 +52,8 @@ class HeadProgram(JudgeProgram):
         }
         if errors := [answer.error for answer in answers if answer.error]:
             fields = {"error": errors[0]}
-        reviews = [Review(criterion=name, order=order).model_dump() | fields for order in ORDERS]
-        return {"reviews": reviews, "errors": []}
+        blanks = (Review(criterion=name, order=order, alone=True) for order in ORDERS)
+        return {"reviews": [blank.model_dump() | fields for blank in blanks], "errors": []}
 
     def _request(self, pair: PairData, side: str, name: str) -> Request[Reading]:
         prompt = self.review_prompt.prompt

@@ -39,6 +39,9 @@ class Review(BaseModel):
         exclude_if=is_none,
         description='"vote": only the choice counts. "function": code gave scores from 0 to 1.',
     )
+    alone: Literal[True] | None = Field(
+        None, exclude_if=is_none, description="Each response was read alone: both orders are equal."
+    )
     error: str | None = None
 
 

@@ -65,7 +65,9 @@ def findings(summary: Summary) -> list[str]:
         lines.append("The judge is not checked: these labels are not a fair sample.")
     else:
         lines.append("The judge is not checked against labels.")
-    if (bias := summary["position_bias"]) is not None:
+    if summary["reads_alone"]:
+        lines.append("It reads each response alone, so their order cannot matter.")
+    elif (bias := summary["position_bias"]) is not None:
         lines.append(f"Its two orders of reading disagree on {bias:.0%} of pairs.")
     if (summary.get("run") or {}).get("calibrated"):
         lines.append("It is calibrated.")
@@ -87,13 +89,15 @@ def measures(summary: Summary) -> list[tuple[str, str, str]]:
     shorter = "of votes for the shorter response where the judge chose the longer"
     own = "agreement where one response is by the judge's model"
     known = [
-        ("Position bias", "position_bias", "of outcomes change with the order of the responses"),
         ("Agreement", "agreement", votes),
         ("Macro-F1", "macro_f1", "over wins, losses and ties"),
         ("Kappa", "kappa", "agreement beyond chance; 1 is perfect"),
         ("Length bias", "length_bias", shorter),
         ("Self-enhancement", "self_enhancement", own),
     ]
+    if not summary["reads_alone"]:
+        order = "of outcomes change with the order of the responses"
+        known.insert(0, ("Position bias", "position_bias", order))
     return [
         (name, f"{value:.3f}" if key in ("macro_f1", "kappa") else percent(value), meaning)
         for name, key, meaning in known

@@ -127,7 +127,7 @@ def _run(summary: Summary) -> list[str]:
     lines = []
     if run:
         began = f", begun on {run['created'][:10]}" if run["created"] else ""
-        lines.append(f"Run {run['name']}{began}.")
+        lines.append(f"Run '{run['name']}'{began}.")
     who = f"The {role}, {run['judge']}," if run.get("judge") else f"The {role}"
     if summary["usage"]["calls"]:
         lines.append(f"{who} used {usage(summary['usage'])}.")

@@ -207,5 +207,6 @@ def _explanation(row: Row) -> str:
 def _review(review: Mapping[str, Any], judged: Sequence[str]) -> dict[str, Any]:
     fields = {name: review[name] for name in _REVIEW_FIELDS}
     fields |= {name: review[name] for name in ("weight", "sample") if review[name] != 1}
+    fields["alone"] = review.get("alone")
     rounded = {name: round(v, 4) if isinstance(v, float) else v for name, v in fields.items()}
     return present(rounded | page_texts.reason(review, judged))

@@ -43,13 +43,16 @@ def _table(reviews: Reviews) -> Table:
     if has_layers:
         table.add_column("Layer", justify="right")
     table.add_column("Reviewer" if has_layers else "Criterion", overflow="fold", max_width=40)
-    for first in "AB":
-        table.add_column(f"{first} shown first\nA : B", justify="center", no_wrap=True)
+    headings = {"ab": "A shown first", "ba": "B shown first"}
+    if all(review.alone for review in reviews):
+        headings = {"ab": "Each read alone"}
+    for heading in headings.values():
+        table.add_column(f"{heading}\nA : B", justify="center", no_wrap=True)
     table.add_column("Favours", justify="center", no_wrap=True)
     if has_reasons:
         table.add_column("Why", overflow="fold", style="dim")
     for (layer, name), group in groups.items():
-        orders = [[review for review in group if review.order == order] for order in ("ab", "ba")]
+        orders = [[review for review in group if review.order == order] for order in headings]
         side, weight = favoured(group), group[0].weight
         reasons = sorted((r for r in group if r.reason), key=lambda r: r.choice != side)
         table.add_row(

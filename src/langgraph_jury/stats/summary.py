@@ -90,6 +90,8 @@ def without_texts(row: Row) -> Row:
         "response_a": "a",
         "response_b": "a" if same_response(a, b) else "b",
         "thinking": holds_thinking(a) or holds_thinking(b),
+        "side_by_side": not all(review.get("alone") for review in row.get("reviews", ())),
+        "reviewed": bool(row.get("reviews")),
         "length_gap": length_gap({"response_a": a, "response_b": b}),
         "metadata": {"label_model": label_model} if label_model else None,
     }
@@ -115,6 +117,8 @@ def overview(
         "partial_unchecked": sum(row["status"] == "partial" for row in unchecked),
         "checked": len(rows) - len(unchecked),
         "position_bias": position_bias(rows),
+        "reads_alone": any(row["reviewed"] for row in rows)
+        and not any(row["side_by_side"] for row in rows),
         "orders": _order_effects(rows, checked),
         "decisive_labels": decisive_labels(rows, checked),
         "correction": None,

@@ -39,9 +39,10 @@ function grouped(items, keyOf) {
 }
 
 function criterionOf(row, name, reviews) {
-  const inOrder = [...row.sides].map((first) => element(
+  const alone = reviews.every((review) => review.alone);
+  const inOrder = [...row.sides].slice(0, alone ? 1 : 2).map((first) => element(
     "div.order",
-    element("small.shown-first", nameOf(row, first), " shown first"),
+    element("small.shown-first", alone ? "Each read alone" : [nameOf(row, first), " shown first"]),
     reviews.filter((review) => review.order[0] === first).map((review) => reviewOf(row, review)),
   ));
   return element("div.review", element("div.name", element("bdi", name), weightOf(reviews[0])), inOrder);
