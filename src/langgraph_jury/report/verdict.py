@@ -80,6 +80,8 @@ def show_verdict(row: Row) -> RenderableType:
         parts += ["", _table([Review(**each) for each in row["reviews"]])]
     headline, *rest = printable(row["explanation"]).splitlines() or [""]
     parts += ["", Text(headline, f"bold {_STYLES[row['winner']]}"), *map(Text, rest)]
+    if (confidence := row.get("confidence")) is not None:
+        parts.append(Text(f"The chance that a person agrees: {confidence:.0%}."))
     if row["error"]:
         parts.append(Text(f"{row['status'].capitalize()}: {printable(row['error'])}", "red"))
     return Group(*parts)
