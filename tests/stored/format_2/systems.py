@@ -1,0 +1,2 @@
+def terse(question):
+    return "No idea."
