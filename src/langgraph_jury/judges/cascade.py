@@ -127,7 +127,7 @@ def cascade_of(
         stage = _Stage(builder, judge, place == 0, place == len(nodes) - 1, has_person)
         builder.add_node(nodes[place], NodeWithSubgraph(stage.judging, judge))
     if has_person:
-        builder.add_node(HUMAN, RunnableLambda(_by_a_person))
+        builder.add_node(HUMAN, RunnableLambda[Any, Any](_by_a_person))
     builder.add_node("decide", lambda state: builder.write(_final(state[_KEY], min_confidence)))
 
     def route(state: State) -> str:
