@@ -131,11 +131,11 @@ def test_only_a_calibration_is_overwritten(fit, tmp_path):
     assert (tmp_path / "c.json").read_text() == labels
 
 
-def threshold_for(sure, hits, questions=None):
+def threshold_for(sure, hits, questions=None, votes=1):
     count = len(sure)
     none = np.zeros(count, dtype=bool)
     questions = np.arange(count) if questions is None else questions
-    examples = Examples([], none, none, none, none, questions, none, none)
+    examples = Examples([], none, none, none, np.ones((count, 1)) * votes, questions, none, none)
     return suggested_threshold(examples, np.array(sure), np.array(hits, dtype=float), 0.85)
 
 
@@ -147,6 +147,12 @@ def test_the_threshold_stops_where_agreement_is_no_longer_shown():
 def test_a_few_misses_at_the_top_do_not_end_the_search():
     found = threshold_for(np.linspace(0.99, 0.7, 100), [0] * 4 + [1] * 96)
     assert (found["min_confidence"], found["share"]) == (0.7, 1)
+
+
+def test_the_threshold_counts_each_vote_as_a_report_does():
+    hits, votes = [1] * 97 + [0] * 3, np.array([[1]] * 97 + [[6]] * 3)
+    assert threshold_for([0.9] * 100, hits)["min_confidence"] == 0.9
+    assert threshold_for([0.9] * 100, hits, votes=votes)["min_confidence"] is None
 
 
 def test_repeats_of_a_question_do_not_prove_a_threshold():

@@ -29,13 +29,14 @@ def suggested_threshold(
     judged = ~examples.identical  # Those would flatter the judge, which never reads them.
     steps = np.floor(confidences[judged] * 100 + 1e-9) / 100
     hits, questions = hits[judged], examples.question_numbers[judged]
-    correlation = _correlation(hits, questions)
+    votes, correlation = examples.votes[judged].sum(axis=1), _correlation(hits, questions)
 
     def holds(threshold: float) -> bool:
         """The exact binomial test, on the pairs' effective number (Kish's design effect)."""
-        sizes = np.bincount(questions[steps >= threshold])
-        count = sizes.sum() / (1 + correlation * ((sizes**2).sum() / sizes.sum() - 1))
-        right = count * hits[steps >= threshold].mean()
+        weights = votes * (steps >= threshold)  # Each vote counts once, as in a report.
+        by_pair, by_question = (weights**2).sum(), (np.bincount(questions, weights) ** 2).sum()
+        count = weights.sum() ** 2 / (by_pair + correlation * (by_question - by_pair))
+        right = count * np.average(hits, weights=weights)
         chance = special.betainc(right, count - right + 1, agreement) if right else 1
         return bool(chance <= _LEVEL)
 
