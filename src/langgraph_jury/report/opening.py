@@ -129,8 +129,8 @@ def _run(summary: Summary) -> list[str]:
         began = f", begun on {run['created'][:10]}" if run["created"] else ""
         lines.append(f"Run '{run['name']}'{began}.")
     who = f"The {role}, {run['judge']}," if run.get("judge") else f"The {role}"
-    if summary.get("stages"):
-        who = "The cascade"
+    if summary.get("stages") and run.get("judge"):
+        who = f"The cascade that starts with {run['judge']}"
     if summary["usage"]["calls"]:
         lines.append(f"{who} used {usage(summary['usage'])}.")
     elif run.get("judge"):
