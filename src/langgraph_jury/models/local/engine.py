@@ -16,6 +16,7 @@ from llguidance.hf import from_tokenizer
 from langgraph_jury.models.local import weights
 from langgraph_jury.models.local.batch import write_alone, write_together
 from langgraph_jury.models.local.job import Job
+from langgraph_jury.models.local.memory import return_freed_memory
 from langgraph_jury.models.local.prefixes import CHUNK, Prefixes, shared_length
 from langgraph_jury.models.local.tails import answer_together
 from langgraph_jury.models.local.template import ChatTemplate
@@ -133,6 +134,7 @@ class Engine:
                 for job in batch:
                     if not job.done.done():
                         job.done.set_exception(error)
+            return_freed_memory()
             with self._lock:
                 self._waiting[:0] = [job for job in batch if not job.done.done()]
 

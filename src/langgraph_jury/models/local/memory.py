@@ -1,5 +1,7 @@
 """Whether a model fits in memory, and how much memory its calls may take."""
 
+import ctypes
+import os
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +47,18 @@ def require_room(name: str, weight_bytes: int, device: str) -> None:
             f"local:{name} needs at least {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB "
             f"is free on {device}. Free some, or use {smaller}a server (ollama:, vllm: or openai:)."
         )
+
+
+def limit_kernel_caches() -> None:
+    """oneDNN and torch each keep a kernel for every length of prompt, which grows to over 1 GB."""
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "32")
+
+
+def return_freed_memory() -> None:
+    """glibc holds on to freed tensors, and those of other sizes cannot always reuse the space."""
+    if psutil.LINUX and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def cached_tokens(model: Any) -> int:

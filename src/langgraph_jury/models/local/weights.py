@@ -10,7 +10,7 @@ from langgraph_jury.models.faults import describe
 from langgraph_jury.models.local.attention import speed_up
 from langgraph_jury.models.local.heads import REVISIONS
 from langgraph_jury.models.local.linear import FAMILIES, pack_weights, widen_weights
-from langgraph_jury.models.local.memory import parameters_of, require_room
+from langgraph_jury.models.local.memory import limit_kernel_caches, parameters_of, require_room
 
 _EXACT_LOGITS = 64
 _SIXTEEN_BITS = (torch.bfloat16, torch.float16)
@@ -43,6 +43,7 @@ def _sharpen_logits(head: Any, inputs: tuple[torch.Tensor], logits: torch.Tensor
 
 def load(name: str, device: str | None, dtype: str | None) -> tuple[Any, Any]:
     """The model and its tokenizer."""
+    limit_kernel_caches()
     device = device or best_device()
     dtype, revision = dtype or best_dtype(device), REVISIONS.get(name)
     try:
