@@ -97,6 +97,37 @@ def test_of_a_rewritten_opening_only_the_sentence_itself_is_kept(server):
     assert "Later: " in text and "I began" not in text and "rewritten" not in text
 
 
+def test_a_missing_word_is_worked_into_the_shortest_sentence(server):
+    story = "Ann fed the hungry dog. She ran to the park. Then she slept until noon."
+    rewritten = "She ran to the park with a kite."
+    server.script = lambda call: rewritten if "<story>" in call.prompt else story
+    result = create_writer(server.model()).invoke({"concepts": ["dog", "park", "kite"]})
+    assert result["text"] == story.replace("She ran to the park.", rewritten)
+
+
+def test_a_rewrite_that_loses_another_word_is_not_taken(server):
+    story = "Ann fed the dog. She walked to the park."
+    server.script = lambda call: "She flew a kite." if "<story>" in call.prompt else story
+    result = create_writer(server.model()).invoke({"concepts": ["dog", "park", "kite"]})
+    assert (result["text"], result["missing"]) == (story, ["kite"])
+
+
+def test_a_sentence_that_several_parts_wrote_stands_once():
+    class Repetitive(FakeJudgeModel):
+        def _reply(self, prompt):
+            reply = super()._reply(prompt)
+            return reply if reply.startswith("{") else f"{reply} It was a long day for Ann."
+
+    result = create_writer(Repetitive()).invoke({"concepts": WORDS})
+    assert result["text"].count("It was a long day for Ann.") == 1 and result["missing"] == []
+
+
+def test_an_extend_prompt_that_does_not_show_the_story_still_works():
+    own = {"extend": "Words to use: {concepts}\nWhat did {name} do next?"}
+    model = Forgetful(forgets=lambda word, prompt: word == "cat" and "next?" not in prompt)
+    assert create_writer(model, prompts=own).invoke({"concepts": ["dog", "cat"]})["missing"] == []
+
+
 def no_then(text):
     return 'Do not use the word "then".' if "then" in text.lower() else None
 

@@ -33,8 +33,8 @@ MERGE_PARTS = (
     "in one flowing paragraph. Link them, so that each leads to the next{ending}." + _ALL_OF_THEM
 )
 EXTEND = (
-    _WORDS + "{instruction}Tell in one short past-tense sentence what {name} did next. "
-    "It must contain {quoted}."
+    _WORDS + "{stories}\n\n{instruction}Rewrite this sentence of a story about {name} so that it "
+    "uses {quoted} naturally. Keep what it says. Reply with only that one sentence." + _ALL_OF_THEM
 )
 FOLLOW_ON = (
     "Sentence 1: {before}\n\nSentence 2: {after}\n\n{instruction}In a story, sentence 2 comes some "
@@ -69,10 +69,10 @@ BY_METHOD = {
         branch=BRANCH,
         solve=SOLVE_PART,
         merge=MERGE_PARTS,
-        extend=EXTEND,
         follow_on=FOLLOW_ON,
         revise=REVISE,
-    ),
+    )
+    | {"extend": Prompt(EXTEND, optional=(*_OPTIONAL, "stories"))},
     "bsm": _prompts(branch=BRANCH, solve=SOLVE, merge=MERGE),
     "direct": _prompts(solve=SOLVE),
     "plan-and-solve": _prompts(branch=PLAN, solve=SOLVE),

@@ -1,5 +1,6 @@
 """Adds missing concepts to a text and fixes failed checks. No repair may lose coverage."""
 
+import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import partial
@@ -8,19 +9,21 @@ from langgraph_jury.bsm.graph import Task
 from langgraph_jury.graph.budget import CallBudget
 from langgraph_jury.graph.steps import Steps
 from langgraph_jury.writing.checks import complaints
-from langgraph_jury.writing.coverage import missing_from
+from langgraph_jury.writing.coverage import folded, missing_from
 from langgraph_jury.writing.program import WritingProgram, quoted
 from langgraph_jury.writing.prompts import LEFT_OUT
 from langgraph_jury.writing.prose import sentences_of
 
-_WORDS_PER_SENTENCE = 2
-_TRIES_PER_WORD = 3
+_TRIES_PER_WORD = 4
 _REVISIONS = 3
 _SENTENCE_TOKENS = 60
+_REPEAT = 0.8
+"""A sentence at least this similar to an earlier one repeats it."""
 
 
 def _similarity(one: str, other: str) -> float:
-    return SequenceMatcher(None, one.split(), other.split()).ratio()
+    first, second = (re.findall(r"\w+", folded(sentence)) for sentence in (one, other))
+    return SequenceMatcher(None, first, second).ratio()
 
 
 @dataclass
@@ -67,25 +70,45 @@ class Repairer:
         return text
 
     def extend(self, text: str) -> Steps[str]:
-        """Add sentences that use the missing concepts. The story's ending stays last."""
+        """Work each missing concept into a sentence of the text, and drop repeated sentences."""
         tried = dict.fromkeys(self.task["concepts"], 0)
         while self.budget.affords(1):
-            to_add = [word for word in self.missing(text) if tried[word] < _TRIES_PER_WORD]
-            if not to_add:
+            if not (to_add := [w for w in self.missing(text) if tried[w] < _TRIES_PER_WORD]):
                 break
-            tries = tried[to_add[0]]
-            words = to_add[: 1 if tries else _WORDS_PER_SENTENCE]
-            tried |= {word: tried[word] + 1 for word in words}
-            sentences = sentences_of(text)
-            place = max(1, len(sentences) - self.task["closes"])
-            subtask = self.task | {"concepts": words}
-            prompt = self.program.fill("extend", subtask)
-            written = yield from self.write(prompt, subtask, _SENTENCE_TOKENS, tries)
-            useful = [s for s in sentences_of(written or "") if missing_from(s, words) != words]
-            longer = " ".join([*sentences[:place], *useful[:1], *sentences[place:]])
-            if len(self.missing(longer)) < len(self.missing(text)):
-                text = longer
-        return text
+            changed = yield from self._work_in(text, to_add[0], tried[to_add[0]])
+            tried[to_add[0]] += 1
+            if len(self.missing(changed)) < len(self.missing(text)):
+                text = changed
+        return self._without_repeats(text)
+
+    def _work_in(self, text: str, word: str, attempt: int) -> Steps[str]:
+        """Have one sentence rewritten: the shortest, and at each later attempt the next one.
+
+        The model is shown that sentence alone, since given the story it rewrites all of it.
+        """
+        sentences = sentences_of(text)
+        old = sorted(sentences, key=len)[attempt % len(sentences)]
+        start, end = (place := sentences.index(old)), place + 1
+        words = [word, *(w for w in self.task["concepts"] if not missing_from(old, [w]))]
+        if "{stories}" not in self.program.prompts["extend"].text:
+            # A user's prompt that shows no sentence asks for a new one. The ending stays last.
+            start = end = max(1, len(sentences) - self.task["closes"])
+            words = [word]
+        subtask = self.task | {"concepts": words}
+        prompt = self.program.fill("extend", subtask, [old])
+        written = yield from self.write(prompt, subtask, _SENTENCE_TOKENS + len(old) // 4, attempt)
+        useful = [s for s in sentences_of(written or "") if missing_from(s, words) != words]
+        return " ".join([*sentences[:start], *useful, *sentences[end:]])
+
+    def _without_repeats(self, text: str) -> str:
+        """A sentence that nearly repeats an earlier one stays only if it brings a concept."""
+        kept: list[str] = []
+        for sentence in sentences_of(text):
+            is_new = all(_similarity(sentence, earlier) < _REPEAT for earlier in kept)
+            before = " ".join(kept)
+            if is_new or self.missing(f"{before} {sentence}") != self.missing(before):
+                kept.append(sentence)
+        return " ".join(kept)
 
     def revise(self, text: str) -> Steps[str]:
         """Rewrite to pass the user's checks. A rewrite that covers fewer concepts is dropped."""
