@@ -1,7 +1,6 @@
 """Runs one of our graphs without LangGraph's runtime, where nothing observes the run.
 
-A batch needs no stream events or checkpoints, and LangGraph's task for each review would take about
-as much processor time as the model's client does.
+A batch needs no stream events or checkpoints, nor a LangGraph task for each review.
 """
 
 import asyncio
