@@ -98,7 +98,7 @@ def test_the_default_device_is_the_best_there_is(folder, device):
     assert model.device.type in (DEVICES[-1], "mps")
 
 
-def test_a_job_left_out_of_a_batch_keeps_only_its_own_memory(folder, device, monkeypatch):
+def test_a_job_between_batches_keeps_only_its_own_memory(folder, device, monkeypatch):
     from langgraph_jury.models.local import engine
 
     model = load_model(f"local:{folder}", device=device, dtype="float32")
@@ -109,10 +109,10 @@ def test_a_job_left_out_of_a_batch_keeps_only_its_own_memory(folder, device, mon
     monkeypatch.setattr(running._prefixes, "room", 800)
     write_together, spare_bytes = engine.write_together, []
 
-    def watched(*arguments):
-        for job in running._waiting:
+    def watched(model, prefixes, batch):
+        for job in batch + running._waiting:
             spare_bytes.extend(k.untyped_storage().nbytes() - k.nbytes for k, _ in job.states or [])
-        write_together(*arguments)
+        write_together(model, prefixes, batch)
 
     monkeypatch.setattr(engine, "write_together", watched)
     model = load_model(f"local:{folder}", device=device, dtype="float32")
@@ -122,10 +122,11 @@ def test_a_job_left_out_of_a_batch_keeps_only_its_own_memory(folder, device, mon
 
 
 def test_a_batch_lets_go_of_each_layer_that_it_has_copied(device):
-    from langgraph_jury.models.local.batch_cache import batch_cache, states_of
+    from langgraph_jury.models.local.batch_cache import batch_cache, split_rows
 
     layers = [tuple(torch.rand(2, 1, 2, 5, 4, device=device)) for _ in range(3)]
     row = list(layers)
     cache = batch_cache([row], room=2)
     assert row == []
-    torch.testing.assert_close(states_of(cache, 0, 5), layers)
+    torch.testing.assert_close(split_rows(cache, [5]), [layers])
+    assert cache.layers == []

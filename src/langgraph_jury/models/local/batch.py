@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch.nn.functional import pad
 
-from langgraph_jury.models.local.batch_cache import batch_cache, states_of
+from langgraph_jury.models.local.batch_cache import batch_cache, split_rows
 from langgraph_jury.models.local.job import Job
 from langgraph_jury.models.local.prefixes import Prefixes, States
 
@@ -63,8 +63,9 @@ def write_together(model: Any, prefixes: Prefixes, jobs: list[Job]) -> None:
             jobs, mask = [jobs[row] for row in going], mask[going]
         tokens = torch.tensor([job.written[-1:] for job in jobs], device=model.device)
         mask = pad(mask, (0, 1), value=1)
-    for row, job in enumerate(jobs):
-        job.states = states_of(cache, row, len(job.prompt) + len(job.written) - 1)
+    kept = split_rows(cache, [len(job.prompt) + len(job.written) - 1 for job in jobs])
+    for job, states in zip(jobs, kept, strict=True):
+        job.states = states
 
 
 @torch.inference_mode()

@@ -56,8 +56,16 @@ def batch_cache(rows: list[States], room: int) -> DynamicCache:
     return cache
 
 
-def states_of(cache: Any, row: int, length: int) -> States:
-    """The last `length` tokens of one row."""
-    used = cache.get_seq_length()
-    own = (slice(row, row + 1), slice(None), slice(used - length, used))
-    return [(keys[own], values[own]) for keys, values in (each.stores for each in cache.layers)]
+def split_rows(cache: Any, lengths: list[int]) -> list[States]:
+    """Each row's last tokens, copied so that the memory of padding and finished rows is freed.
+
+    The cache is emptied a layer at a time, so that it and the copies are never both whole.
+    """
+    rows: list[States] = [[] for _ in lengths]
+    while cache.layers:
+        layer = cache.layers.pop(0)
+        keys, values = layer.stores
+        for row, length in enumerate(lengths):
+            own = (slice(row, row + 1), slice(None), slice(layer.used - length, layer.used))
+            rows[row].append((keys[own].clone(), values[own].clone()))
+    return rows

@@ -24,6 +24,7 @@ from langgraph_jury.records import fingerprint
 
 _THREAD_NAME = "jury-model"
 _GATHER_SECONDS = 0.03
+"""A batch starts once no call has arrived for so long."""
 _USUAL_REPLY = 128
 """Tokens of a batch's room that a new reply is expected to need."""
 _JSON_STYLE: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
@@ -66,6 +67,7 @@ class Engine:
         self._template = ChatTemplate(tokenizer)
         self._closing = _closing()
         self._waiting: list[Job] = []
+        self._last_arrival = 0.0
         self._thread: threading.Thread | None = None
         self._lock = threading.Lock()
 
@@ -100,6 +102,7 @@ class Engine:
                 wants_hidden=wants_hidden,
             )
             self._waiting.append(job)
+            self._last_arrival = time.monotonic()
             if self._thread is None:
                 self._thread = threading.Thread(target=self._work, name=_THREAD_NAME, daemon=True)
                 self._thread.start()
@@ -127,8 +130,6 @@ class Engine:
                 elif batch[0].max_tokens == 1:
                     answer_together(self._model, self._prefixes, batch)
                 else:
-                    for left_out in list(self._waiting):
-                        left_out.set_aside()
                     write_together(self._model, self._prefixes, batch)
             except Exception as error:
                 for job in batch:
@@ -139,10 +140,10 @@ class Engine:
                 self._waiting[:0] = [job for job in batch if not job.done.done()]
 
     def _next_batch(self) -> list[Job]:
-        arrived = -1
-        while arrived != len(self._waiting):
-            arrived = len(self._waiting)
-            time.sleep(_GATHER_SECONDS)
+        if not self._waiting:
+            time.sleep(_GATHER_SECONDS)  # The replies just given may lead to more calls.
+        while (quiet := time.monotonic() - self._last_arrival) < _GATHER_SECONDS:
+            time.sleep(_GATHER_SECONDS - quiet)
         with self._lock:
             if not self._waiting:
                 self._thread = None

@@ -32,11 +32,6 @@ class Job:
     finish_reason: str | None = None
     done: Future[None] = field(default_factory=Future)
 
-    def set_aside(self) -> None:
-        """Copy the states out of their last batch, all of whose memory they would else hold."""
-        if self.states:
-            self.states = [(keys.clone(), values.clone()) for keys, values in self.states]
-
     def advance(self, logits: torch.Tensor) -> None:
         """Choose the next token, and finish if it is the last."""
         if self.top_logprobs and not self.written:
