@@ -31,7 +31,7 @@ TABLES = {
     # The set, the number of pairs, the model, the mode and the methods.
     **{name: (name, rows, DEFAULT_MODEL, "fast", ("bsm",)) for name, rows in ROWS.items()},
     **{f"small-{name}": (name, rows, SMALLER, "fast", FAST) for name, rows in ROWS.items()},
-    "written": ("pandalm", 40, SMALLER, "written", ("bsm",)),
+    "written": ("pandalm", 40, DEFAULT_MODEL, "written", ("bsm",)),
     "paper": ("pandalm", 40, SMALLER, "paper", FAST),
     "widedeep": ("pandalm", 50, SMALLER, "fast", ("widedeep,layers=1", "widedeep,layers=2")),
 }

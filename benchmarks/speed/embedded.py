@@ -55,13 +55,13 @@ def against_a_plain_loop():
         yield f"{mode} is {plain / 2 / (ours / len(pairs)):.1f} times faster"
 
 
-def plain_loop(requests):
+def plain_loop(requests, name=MIDDLE_MODEL):
     """The same prompts and token caps, one `generate` after another."""
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     from langgraph_jury.models.local.weights import best_device, best_dtype
 
-    name, device = MIDDLE_MODEL, best_device()
+    device = best_device()
     tokenizer = AutoTokenizer.from_pretrained(name)
     model = AutoModelForCausalLM.from_pretrained(
         name, dtype=best_dtype(device), use_kernels=False
