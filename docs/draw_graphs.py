@@ -1,4 +1,4 @@
-"""Redraws the graphs in docs/studio.md. From the project's root: python -m docs.draw_graphs"""
+"""Redraws the graphs in graphs/README.md. From the project's root: python -m docs.draw_graphs"""
 
 import asyncio
 import json
@@ -6,8 +6,11 @@ import re
 from importlib import import_module
 from pathlib import Path
 
-PAGE = Path(__file__).with_name("studio.md")
-HEADING = "## Drawings\n"
+PAGE = Path(__file__).parents[1] / "graphs" / "README.md"
+HEADING = """# The graphs in [Studio](../docs/studio.md)
+
+Drawn by `python -m docs.draw_graphs`. A box is a subgraph; a dotted arrow is chosen at run time.
+"""
 
 
 def mermaid(name: str) -> str:
@@ -35,18 +38,17 @@ def mermaid(name: str) -> str:
     return "\n  ".join(["flowchart LR", *declared(()), *arrows])
 
 
-def redrawn(page: str) -> str:
-    """The page with all that follows the heading made anew."""
+def drawings() -> str:
     names = json.loads((PAGE.parents[1] / "langgraph.json").read_text())["graphs"]
     alike: dict[str, list[str]] = {}
     for name in names:
         alike.setdefault(mermaid(name), []).append(name)
     sections = [
-        f"\n### {', '.join(group)}\n\n```mermaid\n{drawing}\n```\n"
+        f"\n## {', '.join(group)}\n\n```mermaid\n{drawing}\n```\n"
         for drawing, group in alike.items()
     ]
-    return page.partition(HEADING)[0] + HEADING + "".join(sections)
+    return HEADING + "".join(sections)
 
 
 if __name__ == "__main__":
-    PAGE.write_text(redrawn(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
+    PAGE.write_text(drawings(), encoding="utf-8")

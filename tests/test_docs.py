@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from docs.draw_graphs import PAGE, redrawn
+from docs.draw_graphs import PAGE, drawings
 from tests.examples import blocks_of, each_of, replace_every_model, run_blocks, run_script
 
 ROOT = Path(__file__).parents[1]
@@ -36,5 +36,4 @@ def test_every_python_block_of_a_page_runs(path, scratch):
 
 
 def test_the_drawings_in_the_docs_are_the_graphs_shapes():
-    text = PAGE.read_text(encoding="utf-8")
-    assert text == redrawn(text), "Run: python -m docs.draw_graphs"
+    assert PAGE.read_text(encoding="utf-8") == drawings(), "Run: python -m docs.draw_graphs"
