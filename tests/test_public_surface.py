@@ -71,7 +71,8 @@ def flags():
         for each in command.params:
             default = "" if each.default is None else f" = {each.default!r}"
             marks = ", repeatable" * each.multiple + ", required" * each.required
-            yield from (f"langgraph-jury {name} {flag}{default}{marks}" for flag in each.opts)
+            for flag in (*each.opts, *each.secondary_opts):
+                yield f"langgraph-jury {name} {flag}{default}{marks}"
     yield from (f"exit status {status.value}: {status.name}" for status in Exit)
 
 

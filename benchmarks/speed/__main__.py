@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks.speed import client, embedded, gpu, memory, servers
+from benchmarks.speed import client, eight_bits, embedded, gpu, memory, servers
 
 MEASURES = {
     "help": client.help_time,
@@ -16,6 +16,7 @@ MEASURES = {
     "ollama": servers.ollama_order,
     "criteria": embedded.five_criteria,
     "loop": embedded.against_a_plain_loop,
+    "int8": eight_bits.against_sixteen_bits,
     "gpu": gpu.on_cuda,
 }
 

@@ -43,20 +43,23 @@ def llama_cache():
 
 
 def against_llama_server():
-    """The same calls on the same 16-bit weights. Ollama only converts them."""
+    """The same calls on the same weights. Ollama only converts them."""
     pairs = sample(PANDALM, 8)
 
-    def seconds_on(model):
+    def judged_by(model):
         model.invoke("Hello", max_tokens=2)
-        return timed_run(create_bsm_judge(model, mode="fast", criteria=CRITERIA), pairs)[0]
+        return timed_run(create_bsm_judge(model, mode="fast", criteria=CRITERIA), pairs)
 
-    with (
-        ollama_with(MIDDLE_MODEL, quantize=()) as (folder, _, gguf),
-        llama_serving(folder, gguf) as url,
-    ):
-        theirs = seconds_on(load_model("vllm:smol", base_url=url))
-    ours = seconds_on(load_model(f"local:{MIDDLE_MODEL}"))
-    yield f"embedded {ours:.0f} s, llama-server {theirs:.0f} s: {theirs / ours:.2f} times as fast"
+    ours, our_rows = judged_by(load_model(f"local:{MIDDLE_MODEL}"))
+    for name, quantize in {"16 bits": (), "q8_0": ("-q", "q8_0")}.items():
+        with (
+            ollama_with(MIDDLE_MODEL, quantize=quantize) as (folder, _, gguf),
+            llama_serving(folder, gguf) as url,
+        ):
+            theirs, rows = judged_by(load_model("vllm:smol", base_url=url))
+        same = sum(a["winner"] == b["winner"] for a, b in zip(rows, our_rows, strict=True))
+        yield f"embedded {ours:.0f} s, llama-server in {name} {theirs:.0f} s: {theirs / ours:.2f}"
+        yield f"the same winner on {same} of {len(pairs)} pairs"
 
 
 def ollama_order():

@@ -86,6 +86,7 @@ Controls = Annotated[
     bool | None,
     Option(
         "--controls/--no-controls",
+        metavar="",
         help="Test the judge on up to 30 more pairs, whose answer is known.",
         show_default=False,
         rich_help_panel=_FILES,

@@ -70,11 +70,11 @@ Settings = Annotated[
     Option(
         "--set",
         metavar="KEY=VALUE",
-        help="A setting of the method, as in Python, such as max_depth=2. Repeatable.",
+        help="Any other keyword of the method's factory in Python. Repeatable.",
     ),
 ]
 # Without an empty metavar, the help shows a switch as if it took a value.
-AsJson = Annotated[bool, Option("--json", metavar="", help="Print one line of JSON for each item.")]
+AsJson = Annotated[bool, Option("--json", metavar="", help="Print each result as a line of JSON.")]
 Encoding = Annotated[str, Option("--encoding", metavar="NAME", help="The encoding of text files.")]
 
 

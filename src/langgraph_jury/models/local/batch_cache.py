@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from transformers import DynamicCache, DynamicLayer
 
+from langgraph_jury.models.local.memory import return_freed_memory
 from langgraph_jury.models.local.prefixes import States
 
 
@@ -52,7 +53,9 @@ def batch_cache(rows: list[States], room: int) -> DynamicCache:
     """
     cache = DynamicCache()
     while rows[0]:
-        cache.layers.append(_Layer([states.pop(0) for states in rows], room))
+        cache.layers.append(layer := _Layer([states.pop(0) for states in rows], room))
+        if layer.stores[0].is_cpu:
+            return_freed_memory()
     return cache
 
 
