@@ -64,11 +64,11 @@ def return_freed_memory() -> None:
 def cached_tokens(model: Any) -> int:
     """The most tokens whose keys and values a batch may hold.
 
-    On a CPU they take an eighth of the weights' memory, which keeps the whole within 1.35 times it.
+    On a CPU they take a ninth of the weights' memory, which keeps the whole within 1.35 times it.
     """
     config = model.config.get_text_config()
     heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
     width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
     token_bytes = 2 * config.num_hidden_layers * heads * width * model.dtype.itemsize
-    share = 0.125 if model.device.type == "cpu" else 0.5
+    share = 1 / 9 if model.device.type == "cpu" else 0.5
     return int(max(share * 2 * parameters_of(model.config), 2**28) / token_bytes)
