@@ -104,6 +104,8 @@ def across(data, runs):
     if pooled := [row for table in ROWS for row in finished(runs, table)]:
         show(f"Together: {', '.join(dict.fromkeys(r['set'] for r in pooled))}", {"bsm": pooled})
         write_scores("test", pooled, {c: [log_odds(r, c) for r in pooled] for c in FIXED_CRITERIA})
+    if rows := finished(runs, "written"):
+        write_scores("written", rows, {})
     if rows := finished(runs, "pandalm"):
         judges = {"GPT-3.5": "gpt_result", "PandaLM-7B": "pandalm_result"}
         show("Recorded", {"bsm": rows} | {n: recorded(data, rows, c) for n, c in judges.items()})

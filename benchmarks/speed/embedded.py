@@ -41,18 +41,18 @@ def five_criteria():
 
 def against_a_plain_loop():
     """Figures are for one pair; tokens are those written."""
-    pairs, seconds = sample(PANDALM, 16), {}
+    pairs, seconds = sample(PANDALM, 8), {}
     for mode in ("fast", "paper"):
         model = fresh_model()
         sent = recording(model)
         seconds[mode], rows = timed_run(create_bsm_judge(model, mode=mode), pairs)
         calls, written = (total(rows, cost) / len(pairs) for cost in ("calls", "output_tokens"))
-        yield f"{mode}: {seconds[mode] / 16:.1f} s, {calls:.1f} calls, {written:.0f} tokens"
-    of_two = [request for request in sent if any(p.question in request.prompt for p in pairs[:2])]
-    plain, written = plain_loop(of_two)
-    yield f"plain loop: {plain / 2:.0f} s, {len(of_two) / 2} calls, {written / 2:.0f} tokens"
+        yield f"{mode}: {seconds[mode] / len(pairs):.1f} s, {calls:.1f} calls, {written:.0f} tokens"
+    of_one = [request for request in sent if pairs[0].question in request.prompt]
+    plain, written = plain_loop(of_one)
+    yield f"plain loop: {plain:.0f} s, {len(of_one)} calls, {written} tokens"
     for mode, ours in seconds.items():
-        yield f"{mode} is {plain / 2 / (ours / len(pairs)):.1f} times faster"
+        yield f"{mode} is {plain / (ours / len(pairs)):.1f} times faster"
 
 
 def plain_loop(requests, name=MIDDLE_MODEL):

@@ -49,11 +49,11 @@ def of_embedded_model():
 
     hub = snapshot_download(DEFAULT_MODEL.removeprefix("local:"), allow_patterns="*.safetensors")
     weights = sum(file.stat().st_size for file in Path(hub).glob("*.safetensors")) / 1e6
-    for method in ("bsm", "widedeep"):
+    for method, count in {"bsm": 4, "widedeep": 1}.items():
         for dtype in ("bfloat16", "float32"):
             with TemporaryDirectory() as folder:
                 file = Path(folder) / "pairs.json"
-                file.write_text(json.dumps([pair.texts() for pair in sample(PANDALM, 2)]))
+                file.write_text(json.dumps([pair.texts() for pair in sample(PANDALM, count)]))
                 flags = ["--method", method, "--model-option", f"dtype={dtype}"]
                 peak = measured("judge", file, "--out", Path(folder) / "run", *flags).megabytes
             yield f"{method}, {dtype}: {peak:.0f} MB, {peak / weights:.2f} times the weights"

@@ -43,7 +43,10 @@ def llama_cache():
 
 
 def against_llama_server():
-    """The same calls on the same weights. Ollama only converts them."""
+    """The same calls on the same weights, which Ollama converts.
+
+    Put a llama-server on PATH that was built for this processor: conda-forge's uses only SSE3.
+    """
     pairs = sample(PANDALM, 8)
 
     def judged_by(model):
