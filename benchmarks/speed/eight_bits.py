@@ -17,20 +17,18 @@ def judged(pairs):
 
 
 def against_sixteen_bits():
-    from torchao import quantization
+    from torchao.quantization import Int8WeightOnlyConfig, quantize_
 
     from langgraph_jury.models.local import engine, weights
 
+    def quantize(model):
+        quantize_(model.get_decoder(), Int8WeightOnlyConfig())
+
     pairs = sample(PANDALM, 16)
     plain_seconds, plain = judged(pairs)
-    for name in ("Int8WeightOnlyConfig", "Int8DynamicActivationInt8WeightConfig"):
-
-        def quantize(model, name=name):
-            quantization.quantize_(model.get_decoder(), getattr(quantization, name)())
-
-        engine._engines.clear()
-        with patch.object(weights, "pack_weights", quantize):
-            seconds, margins = judged(pairs)
-        changed = (np.sign(margins) != np.sign(plain)).sum()
-        yield f"{name}: {seconds:.0f} s against {plain_seconds:.0f} s"
-        yield f"{changed} of {len(pairs)} winners change; margins by {abs(margins - plain).mean():.3f}"
+    engine._engines.clear()
+    with patch.object(weights, "pack_weights", quantize):
+        seconds, margins = judged(pairs)
+    changed = (np.sign(margins) != np.sign(plain)).sum()
+    yield f"{seconds:.0f} s against {plain_seconds:.0f} s"
+    yield f"{changed} of {len(pairs)} winners change; margins by {abs(margins - plain).mean():.3f}"

@@ -27,6 +27,7 @@ def on_cuda():
     ]
     seconds, answers = timed(lambda: [c.result() for c in [model.client.ask(r, {}) for r in asked]])
     ours = sum(answer.usage.output_tokens for answer in answers) / seconds
-    yield f"{torch.cuda.get_device_name()}: {torch.cuda.max_memory_allocated() / 1e9:.1f} GB at most"
+    peak = torch.cuda.max_memory_allocated() / 1e9
+    yield f"{torch.cuda.get_device_name()}: {peak:.1f} GB at most"
     seconds, written = plain_loop(sent[:4], DEFAULT_MODEL.removeprefix("local:"))
     yield f"{REPLIES} replies at once: {ours:.0f} tokens a second; a loop: {written / seconds:.0f}"

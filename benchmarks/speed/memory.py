@@ -2,12 +2,13 @@
 
 import json
 import sys
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.resources import used_by
 from benchmarks.scale import write_pairs
-from benchmarks.speed.common import CRITERIA, PANDALM, sample
+from benchmarks.speed.common import CRITERIA, MIDDLE_MODEL, PANDALM, sample
 from langgraph_jury import create_bsm_judge, judge_pairs
 from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
 from langgraph_jury.testing import FakeJudgeModel
@@ -47,13 +48,17 @@ def of_embedded_model():
     """float32 is what a processor without bfloat16 computes in."""
     from huggingface_hub import snapshot_download
 
-    hub = snapshot_download(DEFAULT_MODEL.removeprefix("local:"), allow_patterns="*.safetensors")
-    weights = sum(file.stat().st_size for file in Path(hub).glob("*.safetensors")) / 1e6
-    for method, count in {"bsm": 4, "widedeep": 1}.items():
-        for dtype in ("bfloat16", "float32"):
+    from langgraph_jury.models.local.weights import best_dtype
+
+    dtypes = sorted({best_dtype("cpu"), "float32"})
+    for name in (DEFAULT_MODEL.removeprefix("local:"), MIDDLE_MODEL):
+        hub = Path(snapshot_download(name, allow_patterns="model*.safetensors"))
+        weights = sum(file.stat().st_size for file in hub.glob("*.safetensors")) / 1e6
+        for (method, count), dtype in product({"bsm": 4, "widedeep": 1}.items(), dtypes):
             with TemporaryDirectory() as folder:
                 file = Path(folder) / "pairs.json"
                 file.write_text(json.dumps([pair.texts() for pair in sample(PANDALM, count)]))
-                flags = ["--method", method, "--model-option", f"dtype={dtype}"]
-                peak = measured("judge", file, "--out", Path(folder) / "run", *flags).megabytes
-            yield f"{method}, {dtype}: {peak:.0f} MB, {peak / weights:.2f} times the weights"
+                flags = ["--model", f"local:{name}", "--model-option", f"dtype={dtype}"]
+                flags += ["--method", method, "--out", Path(folder) / "run"]
+                peak = measured("judge", file, *flags).megabytes
+            yield f"{name}, {method}, {dtype}: {peak:.0f} MB, {peak / weights:.2f} times"
