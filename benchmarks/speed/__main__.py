@@ -12,6 +12,7 @@ MEASURES = {
     "report": memory.of_report,
     "memory": memory.of_embedded_model,
     "llama": servers.against_llama_server,
+    "writing": servers.writing_against_ollama,
     "cache": servers.llama_cache,
     "ollama": servers.ollama_order,
     "criteria": embedded.five_criteria,

@@ -65,6 +65,21 @@ def against_llama_server():
         yield f"the same winner on {same} of {len(pairs)} pairs"
 
 
+def writing_against_ollama():
+    """Ollama picks a build of llama.cpp for the processor. Its replies' lengths may differ."""
+    pairs = sample(PANDALM, 2)
+
+    def judged_by(model):
+        model.invoke("Hello", max_tokens=2)
+        judge = create_bsm_judge(model, mode="written", criteria=CRITERIA[:2])
+        seconds, rows = timed_run(judge, pairs)
+        return f"{seconds:.0f} s, {total(rows, 'output_tokens')} tokens"
+
+    yield f"embedded: {judged_by(load_model(f'local:{MIDDLE_MODEL}'))}"
+    with ollama_with(MIDDLE_MODEL, quantize=()) as (_, url, _):
+        yield f"Ollama in 16 bits: {judged_by(load_model('ollama:smol', base_url=url))}"
+
+
 def ollama_order():
     with ollama_with(MIDDLE_MODEL) as (_, url, _):
         model = load_model("ollama:smol", base_url=url)

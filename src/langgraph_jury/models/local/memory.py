@@ -64,7 +64,7 @@ def return_freed_memory() -> None:
 def cached_tokens(model: Any) -> int:
     """The most tokens whose keys and values a batch may hold.
 
-    On a CPU they take a ninth of the weights' memory, which keeps the whole within 1.35 times it.
+    On a CPU they take a ninth of the weights' memory, which keeps the whole near 1.35 times it.
     """
     config = model.config.get_text_config()
     heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
