@@ -2,6 +2,7 @@
 
 import random
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -32,6 +33,12 @@ def ollama_with(name, **options):
         yield Path(folder), url, gguf
 
 
+def warm_run(model, pairs, **settings):
+    """The seconds and rows of a BSM run, without the time to load the model."""
+    model.invoke("Hello", max_tokens=2)
+    return timed_run(create_bsm_judge(model, **settings), pairs)
+
+
 def llama_cache():
     with ollama_with(SMALL_MODEL) as (folder, _, gguf), llama_serving(folder, gguf) as url:
         judge = create_bsm_judge(
@@ -47,12 +54,7 @@ def against_llama_server():
 
     Put a llama-server on PATH that was built for this processor: conda-forge's uses only SSE3.
     """
-    pairs = sample(PANDALM, 8)
-
-    def judged_by(model):
-        model.invoke("Hello", max_tokens=2)
-        return timed_run(create_bsm_judge(model, mode="fast", criteria=CRITERIA), pairs)
-
+    judged_by = partial(warm_run, pairs=sample(PANDALM, 8), mode="fast", criteria=CRITERIA)
     ours, our_rows = judged_by(load_model(f"local:{MIDDLE_MODEL}"))
     for name, quantize in {"16 bits": (), "q8_0": ("-q", "q8_0")}.items():
         with (
@@ -62,7 +64,7 @@ def against_llama_server():
             theirs, rows = judged_by(load_model("vllm:smol", base_url=url))
         same = sum(a["winner"] == b["winner"] for a, b in zip(rows, our_rows, strict=True))
         yield f"embedded {ours:.0f} s, llama-server in {name} {theirs:.0f} s: {theirs / ours:.2f}"
-        yield f"the same winner on {same} of {len(pairs)} pairs"
+        yield f"the same winner on {same} of {len(rows)} pairs"
 
 
 def writing_against_ollama():
@@ -70,9 +72,7 @@ def writing_against_ollama():
     pairs = sample(PANDALM, 2)
 
     def judged_by(model):
-        model.invoke("Hello", max_tokens=2)
-        judge = create_bsm_judge(model, mode="written", criteria=CRITERIA[:2])
-        seconds, rows = timed_run(judge, pairs)
+        seconds, rows = warm_run(model, pairs, mode="written", criteria=CRITERIA[:2])
         return f"{seconds:.0f} s, {total(rows, 'output_tokens')} tokens"
 
     yield f"embedded: {judged_by(load_model(f'local:{MIDDLE_MODEL}'))}"
