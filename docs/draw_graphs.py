@@ -1,4 +1,4 @@
-"""Redraws the graphs in graphs/README.md. From the project's root: python -m docs.draw_graphs"""
+"""Redraws the graphs in both READMEs. From the project's root: python -m docs.draw_graphs"""
 
 import asyncio
 import json
@@ -11,6 +11,22 @@ HEADING = """# The graphs in [Studio](../docs/studio.md)
 
 Drawn by `python -m docs.draw_graphs`. A box is a subgraph; a dotted arrow is chosen at run time.
 """
+README = PAGE.parents[1] / "README.md"
+PAPERS = """<!-- drawn -->
+**Branch-Solve-Merge** splits a task into criteria or parts, solves them at once, and merges them. A
+part can go one level deeper. [This is its graph](src/langgraph_jury/bsm/graph.py):
+
+```mermaid
+{}
+```
+
+**WideDeep** recruits reviewers with roles, who review blind, discuss in layers and report to a
+chair. [This is its graph](src/langgraph_jury/judges/widedeep.py):
+
+```mermaid
+{}
+```
+<!-- end of drawn -->"""
 
 
 def mermaid(name: str) -> str:
@@ -50,5 +66,12 @@ def drawings() -> str:
     return HEADING + "".join(sections)
 
 
+def readme() -> str:
+    drawn = PAPERS.format(mermaid("solve"), mermaid("panel"))
+    text = README.read_text(encoding="utf-8")
+    return re.sub("(?s)<!-- drawn -->.*<!-- end of drawn -->", drawn, text)
+
+
 if __name__ == "__main__":
+    README.write_text(readme(), encoding="utf-8")
     PAGE.write_text(drawings(), encoding="utf-8")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from docs.draw_graphs import PAGE, drawings
+from docs.draw_graphs import PAGE, README, drawings, readme
 from tests.examples import blocks_of, each_of, replace_every_model, run_blocks, run_script
 
 ROOT = Path(__file__).parents[1]
@@ -37,3 +37,7 @@ def test_every_python_block_of_a_page_runs(path, scratch):
 
 def test_the_drawings_in_the_docs_are_the_graphs_shapes():
     assert PAGE.read_text(encoding="utf-8") == drawings(), "Run: python -m docs.draw_graphs"
+
+
+def test_the_readme_shows_both_papers_graphs():
+    assert README.read_text(encoding="utf-8") == readme(), "Run: python -m docs.draw_graphs"

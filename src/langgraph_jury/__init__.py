@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from langgraph_jury import agents as agents
+    from langgraph_jury import middleware as middleware
     from langgraph_jury import testing as testing
     from langgraph_jury.bsm.general import create_bsm as create_bsm
     from langgraph_jury.errors import InputError as InputError
@@ -27,8 +28,9 @@ if TYPE_CHECKING:
     from langgraph_jury.judges.cascade import create_cascade as create_cascade
     from langgraph_jury.judges.criterion import Criterion as Criterion
     from langgraph_jury.judges.grader import create_grader as create_grader
+    from langgraph_jury.judges.pair_panel import create_widedeep_judge as create_widedeep_judge
+    from langgraph_jury.judges.panel import create_panel as create_panel
     from langgraph_jury.judges.roles import Reviewer as Reviewer
-    from langgraph_jury.judges.widedeep import create_widedeep_judge as create_widedeep_judge
     from langgraph_jury.labels.calibrate import calibrate as calibrate
     from langgraph_jury.labels.draws import write_review_sheet as write_review_sheet
     from langgraph_jury.models.loading import load_model as load_model
@@ -62,7 +64,8 @@ _NAMES = {
     "create_bsm_judge": "judges.bsm",
     "create_cascade": "judges.cascade",
     "create_grader": "judges.grader",
-    "create_widedeep_judge": "judges.widedeep",
+    "create_panel": "judges.panel",
+    "create_widedeep_judge": "judges.pair_panel",
     "create_writer": "writing.writer",
     "export": "report.export",
     "grade": "jobs",
@@ -73,7 +76,12 @@ _NAMES = {
     "summarize": "report.summarize",
     "write_review_sheet": "labels.draws",
 }
-_MODULES = {"agents": "agents", "roles": "judges.roles", "testing": "testing"}
+_MODULES = {
+    "agents": "agents",
+    "middleware": "middleware",
+    "roles": "judges.roles",
+    "testing": "testing",
+}
 
 if not TYPE_CHECKING:
     __all__ = [*_NAMES, *_MODULES]

@@ -125,6 +125,9 @@ class _TaskProgram:
         texts = {"text": text, "context": context, "parent": context + text, "root": context + text}
         return texts | {"error": None, "whole": False}
 
+    def title(self, task: State) -> tuple[str, str]:
+        return task["text"], ""
+
     def _uses_model(self, step: str) -> bool:
         return step not in self.functions and step not in self.agents
 

@@ -1,24 +1,59 @@
-"""The Branch-Solve-Merge graph: split a task, solve its parts in parallel, merge the results.
+"""Branch-Solve-Merge (Saha et al., arXiv 2310.15123) as a graph.
 
-A `Program` supplies the steps. A part that is split again goes to a subgraph of the same shape.
+    branch --Send--> solve (each part at once) --> merge
+           --Send--> the same graph, one level deeper --^
+
+A `Program` supplies the three steps, and has its prompts beside it: judges/bsm.py for judging,
+writing/paper_methods.py for constrained writing, and bsm/general.py for any task.
 """
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Protocol
+from typing import Annotated, Any, ClassVar, Protocol
 
 from langchain_core.runnables import Runnable
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Checkpointer, Send
 from pydantic import BaseModel
+from typing_extensions import TypedDict
 
 from langgraph_jury.bsm.chat import reply_message
-from langgraph_jury.graph.builder import Builder, Collected, Graph, GraphBuilder, State, state_type
-from langgraph_jury.graph.steps import CallBudget, NodeWithSubgraph, Steps, StepsNode
+from langgraph_jury.graph.builder import Builder, Graph, GraphBuilder, State, collect
+from langgraph_jury.graph.steps import CallBudget, NodeWithSubgraph, Steps, StepsNode, invoke
 from langgraph_jury.records import Usage
 
 MAX_DEPTH = 6
 """The largest `max_depth`. Each depth is a subgraph of its own."""
+
+
+class Job(TypedDict):
+    """A task, with its `place` among the parts of its `parent` and the most `calls` it may make."""
+
+    task: State
+    parent: str | None
+    place: int
+    calls: int | None
+    may_split: bool
+
+
+class Solved(TypedDict):
+    """What came of a job. `calls` were taken from its budget, and include cached replies."""
+
+    result: State
+    place: int
+    calls: int
+    usage: State
+
+
+class BSMState(TypedDict, total=False):
+    """The names are long because `astream_events` writes a subgraph's keys to its parent's."""
+
+    task_to_split: Job
+    parts_to_solve: list[Job]
+    solved_parts: Annotated[list[Solved], collect]
+    merged_parts: Solved
+    spent_on_branching: Solved
+    is_chat_turn: bool
 
 
 @dataclass(frozen=True)
@@ -48,6 +83,9 @@ class Program(Protocol):
     def start(self, given: State) -> State:
         """The root task."""
 
+    def title(self, task: State) -> tuple[str, str]:
+        """A task's name and description, for progress events."""
+
     def branch(self, task: State, budget: CallBudget, deeper: bool) -> Steps[Split]:
         """Split a task. `deeper` says whether its parts could be split in turn."""
 
@@ -63,109 +101,112 @@ class Program(Protocol):
 
 @dataclass(frozen=True)
 class _Level:
-    """The three nodes at one depth. Node names differ by depth, or LangGraph would not draw them.
-
-    A job is a task, the most `calls` that it may make, and its `place` among its siblings.
-    """
+    """The graph at one depth."""
 
     program: Program
-    builder: GraphBuilder
-    names: tuple[str, str, str]
+    top: GraphBuilder
+    node_names: tuple[str, str, str]
     max_depth: int
     max_calls: int | None
     subgraphs: Mapping[str, Runnable[Any, Any]]
     depth: int = 1
 
-    def add_to(self, builder: Builder) -> None:
+    def add_to(self, graph: Builder) -> Builder:
+        # LangGraph draws nested subgraphs only if all their nodes have different names.
         suffix = f"_{self.depth}" if self.depth > 1 else ""
-        branch, solve, merge = (name + suffix for name in self.names)
+        branch, solve, merge = (name + suffix for name in self.node_names)
         deeper = [f"depth_{self.depth + 1}"] if self.depth < self.max_depth else []
 
-        def fan_out(state: State) -> list[Send] | str:
-            sends = [
-                Send(deeper[0], {_job_key(self.depth + 1): part})
-                if deeper and part["may_split"]
-                else Send(solve, {_job_key(self.depth): part})
-                for part in state[_job_key(self.depth)]["parts"]
-            ]
+        def fan_out(state: BSMState) -> list[Send] | str:
+            parts = state["parts_to_solve"]
+            sends = [Send(deeper[0] if deeper and p["may_split"] else solve, p) for p in parts]
             return sends or merge
 
-        builder.add_node(branch, self.node(self.branch))
-        builder.add_node(solve, self.node(self.solve))
+        graph.add_node(branch, self.node(self.branch))
+        graph.add_node(solve, self.node(self.solve))
         for name in deeper:
-            builder.add_node(name, self.subgraph(name))
-        builder.add_node(merge, self.node(self.merge))
-        builder.add_edge(START, branch)
-        builder.add_conditional_edges(branch, fan_out, [solve, *deeper, merge])
+            graph.add_node(name, self.next_depth(name))
+        graph.add_node(merge, self.node(self.merge))
+
+        graph.add_edge(START, branch)
+        graph.add_conditional_edges(branch, fan_out, [solve, *deeper, merge])
         for name in (solve, *deeper):
-            builder.add_edge(name, merge)
-        builder.add_edge(merge, END)
-
-    def node(self, step: Callable[[State], Steps[State]]) -> Runnable[Any, Any]:
-        inner = self.subgraphs.get(step.__name__)
-        return StepsNode(step) if inner is None else NodeWithSubgraph(step, inner)
-
-    def subgraph(self, name: str) -> Graph:
-        below = replace(self, depth=self.depth + 1)
-        given, result = {_job_key(below.depth): Any}, {_results_key(self.depth): Collected}
-        builder: Builder = StateGraph(
-            state_type("Depth", given | result | {_results_key(below.depth): Collected}),
-            input_schema=state_type("Job", given),
-            output_schema=state_type("Solved", result),
-        )
-        below.add_to(builder)
-        return builder.compile(name=name)
+            graph.add_edge(name, merge)
+        graph.add_edge(merge, END)
+        return graph
 
     def branch(self, state: State) -> Steps[State]:
-        if self.depth == 1:
-            given = self.builder.read(state)
-            task = self.program.start(given)
-            job: State = {"task": task, "calls": self.max_calls, "place": 0}
-            job["is_chat"] = bool(given.get("messages"))
+        if self.depth > 1:
+            job, is_chat = state["task_to_split"], False
         else:
-            job = state[_job_key(self.depth)]
+            given = self.top.read(state)
+            task, is_chat = self.program.start(given), bool(given.get("messages"))
+            job = Job(task=task, parent=None, place=0, calls=self.max_calls, may_split=True)
         budget = CallBudget(job["calls"])
         split = yield from self.program.branch(job["task"], budget, self.depth < self.max_depth)
         share = budget.left and (budget.left - split.merge_calls) // max(1, len(split.parts))
-        parts = [
-            {**vars(part), "calls": share, "place": place} for place, part in enumerate(split.parts)
-        ]
-        job = job | {"task": split.task, "parts": parts, "branched": _spent(job, budget)}
-        return {_job_key(self.depth): job, _results_key(self.depth): None}
+        parent = self._announce(job, split)
+        return {
+            "task_to_split": job | {"task": split.task},
+            "parts_to_solve": [
+                Job(task=p.task, parent=parent, place=place, calls=share, may_split=p.may_split)
+                for place, p in enumerate(split.parts)
+            ],
+            "solved_parts": None,
+            "spent_on_branching": _solved(job, {}, budget),
+            "is_chat_turn": is_chat,
+        }
 
-    def solve(self, state: State) -> Steps[State]:
-        job = state[_job_key(self.depth)]
-        budget = CallBudget(job["calls"])
-        result = yield from self.program.solve(job["task"], budget)
-        return {_results_key(self.depth): [_spent(job, budget) | {"result": result}]}
+    def solve(self, part: Job) -> Steps[BSMState]:
+        budget = CallBudget(part["calls"])
+        result = yield from self.program.solve(part["task"], budget)
+        about = {"criterion": self.program.title(part["task"])[0], "parent": part["parent"]}
+        for review in result.get("reviews", [result]):
+            self.top.report("review", **about | review)
+        return {"solved_parts": [_solved(part, result, budget)]}
 
-    def merge(self, state: State) -> Steps[State]:
-        job = state[_job_key(self.depth)]
-        solved = sorted(state[_results_key(self.depth)], key=lambda part: part["place"])
-        spent = [job["branched"], *solved]
+    def next_depth(self, name: str) -> Runnable[Any, Any]:
+        subgraph = (
+            replace(self, depth=self.depth + 1).add_to(StateGraph(BSMState)).compile(name=name)
+        )
+
+        def split_again(part: Job) -> Steps[BSMState]:
+            below = yield from invoke(subgraph, {"task_to_split": part})
+            return {"solved_parts": [below["merged_parts"]]}
+
+        return NodeWithSubgraph(split_again, subgraph)
+
+    def merge(self, state: BSMState) -> Steps[State]:
+        job = state["task_to_split"]
+        solved = sorted(state["solved_parts"], key=lambda part: part["place"])
+        spent = [state["spent_on_branching"], *solved]
         budget = CallBudget(job["calls"] and job["calls"] - sum(step["calls"] for step in spent))
         budget.usage = sum((Usage(**step["usage"]) for step in spent), Usage())
         result = yield from self.program.merge(job["task"], [p["result"] for p in solved], budget)
         if self.depth > 1:
-            return {_results_key(self.depth - 1): [_spent(job, budget) | {"result": result}]}
+            return {"merged_parts": _solved(job, result, budget)}
         output = self.program.finish(result) | {"usage": budget.usage}
-        reply = {"messages": [reply_message(output)]} if job.get("is_chat") else {}
-        return self.builder.write(output) | reply
+        reply = {"messages": [reply_message(output)]} if state["is_chat_turn"] else {}
+        return self.top.write(output) | reply
+
+    def node(self, step: Callable[[Any], Steps[Any]]) -> Runnable[Any, Any]:
+        inner = self.subgraphs.get(step.__name__)
+        return StepsNode(step) if inner is None else NodeWithSubgraph(step, inner)
+
+    def _announce(self, job: Job, split: Split) -> str | None:
+        """Report the parts, and return the name that they go under."""
+        titles = dict(self.program.title(part.task) for part in split.parts)
+        own = self.program.title(job["task"])[0] if self.depth > 1 else None
+        if list(titles) == [own]:  # It was not split after all.
+            return job["parent"]
+        listed = [{"name": name, "description": about} for name, about in titles.items()]
+        self.top.report("criteria", criteria=listed, parent=own)
+        return own
 
 
-def _job_key(depth: int) -> str:
-    """Prefixed: under `astream_events` a subgraph overwrites its parent's keys of the same name."""
-    return f"bsm_job_{depth}"
-
-
-def _results_key(depth: int) -> str:
-    return f"solved_{depth}"
-
-
-def _spent(job: State, budget: CallBudget) -> State:
-    """A job's usage, and the calls taken from its budget, which include cached replies."""
+def _solved(job: Job, result: State, budget: CallBudget) -> Solved:
     calls = (job["calls"] or 0) - (budget.left or 0)
-    return {"place": job["place"], "usage": budget.usage.model_dump(), "calls": calls}
+    return Solved(result=result, place=job["place"], calls=calls, usage=budget.usage.model_dump())
 
 
 def build(
@@ -184,8 +225,6 @@ def build(
 
     `subgraphs` has the graph that a step calls, by the step's name, so that it is drawn.
     """
-    private = {_job_key(1): Any, _results_key(1): Collected}
-    builder = GraphBuilder(program.given, program.result, private, source, output_key)
-    top = _Level(program, builder, node_names, max_depth, max_calls, subgraphs or {})
-    top.add_to(builder)
-    return builder.finish(name, checkpointer)
+    top = GraphBuilder(BSMState, program.given, program.result, source, output_key)
+    _Level(program, top, node_names, max_depth, max_calls, subgraphs or {}).add_to(top)
+    return top.finish(name, checkpointer)

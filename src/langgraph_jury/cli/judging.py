@@ -8,9 +8,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 from typer import Exit as Quit
 
-from langgraph_jury.cli.console import Exit, err, note, out, print_json
+from langgraph_jury.cli.console import Exit, note, out, print_json
 from langgraph_jury.cli.flags import AsJson, assignments, with_flags
-from langgraph_jury.cli.methods import FOR_CASCADES, GRADER, JudgeFlags
+from langgraph_jury.cli.methods import FOR_CASCADES, JudgeFlags
 from langgraph_jury.cli.models import SystemFlags
 from langgraph_jury.cli.stopping import stoppable
 from langgraph_jury.errors import InputError
@@ -38,13 +38,12 @@ def compare(
     from langgraph_jury.cli.running import run_job
     from langgraph_jury.records.kinds import PAIRS
 
-    _refuse_the_grader(judging)
     run_job(PAIRS, [questions], options, judging, as_json, asking)
 
 
 @with_flags(
     *("system", "spec", "rubric", "criteria", "min_pass_rate", "out", "resume"),
-    but=[*Options.names("pairs"), *FOR_CASCADES, "method", "panel"],
+    but=[*Options.names("pairs"), *FOR_CASCADES],
 )
 def grade(
     files: Annotated[
@@ -67,7 +66,7 @@ def grade(
         raise InputError("With --system, give one file of questions.")
     if asking.system_option and not asking.system:
         raise InputError("--system-option needs --system.")
-    grading = replace(judging, method=GRADER)
+    grading = replace(judging, grades=True)
     run_job(GRADES, files, options, grading, as_json, asking if asking.system else None)
 
 
@@ -89,7 +88,6 @@ def judge(
 
     A run that was stopped is resumed by the same command.
     """
-    _refuse_the_grader(judging)
     texts = {"question": question, "response_a": response_a, "response_b": response_b}
     if files:
         from langgraph_jury.cli.running import run_job
@@ -105,20 +103,14 @@ def judge(
     raise Quit(_judge_one(texts | {"reference": reference}, judging, as_json))
 
 
-def _refuse_the_grader(judging: JudgeFlags) -> None:
-    if judging.method == GRADER:
-        raise InputError("The grader reads one response, not a pair. Use `langgraph-jury grade`.")
-
-
 def _judge_one(texts: dict[str, str | None], judging: JudgeFlags, as_json: bool) -> Exit:
-    import asyncio
-
+    from langgraph_jury.cli.live import run_live
     from langgraph_jury.records import Pair, validated
     from langgraph_jury.report.results import show_verdict
 
     pair, graph = validated(Pair, texts), judging.judge()
-    with stoppable(judging.model.noted()), err.status("Judging"):
-        row = pair.model_dump() | asyncio.run(graph.ainvoke(pair.texts()))
+    with stoppable(judging.model.noted()):
+        row = pair.model_dump() | run_live("Judging", graph, pair.texts())
     if as_json:
         print_json(row)
     else:
@@ -180,7 +172,6 @@ def bench(
             panel=judging.panel if method == "widedeep" else None,
             set=shared | assignments("--method", own),
         )
-        _refuse_the_grader(flags)
         others = ["bench", options.columns or {}, options.encoding, judging.model.base_url, part]
         folder = (
             folder_of(variant, options.out)

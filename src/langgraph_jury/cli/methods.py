@@ -25,7 +25,7 @@ _BASELINES = ("direct", "absolute", "plan-and-solve", "self-consistency", "faire
 METHODS = {"bsm": "create_bsm_judge", "widedeep": "create_widedeep_judge"}
 """Each method's factory. Names, not imports, keep `--help` fast."""
 METHODS |= dict.fromkeys(_BASELINES, "create_baseline_judge")
-GRADER = "grader"
+GRADERS = {"grader": "create_grader", "panel": "create_panel"}
 
 FOR_CASCADES = ("calibration", "escalate", "min_confidence", "escalate_option")
 
@@ -36,7 +36,12 @@ _OWN_SERVER = ("local:", "ollama:", "vllm:")
 @dataclass
 class JudgeFlags:
     model: ModelFlags
-    method: str | None = described(None, "NAME", f"{', '.join(METHODS)}. Default: bsm.", _JUDGE)
+    method: str | None = described(
+        None,
+        "NAME",
+        f"{', '.join(METHODS)}. Default: bsm. For `grade`: grader, the default, or panel.",
+        _JUDGE,
+    )
     mode: str | None = described(
         None, "NAME", "written, fast or paper. Default: fast on a local: model.", _JUDGE
     )
@@ -46,7 +51,7 @@ class JudgeFlags:
     rubric: str | None = described(
         None, "FILE", "Criteria in TOML; or correct, faithful, instructions or tool-use.", _JUDGE
     )
-    panel: str | None = described(None, "FILE", "For widedeep: reviewers, in TOML.", _JUDGE)
+    panel: str | None = described(None, "FILE", "A WideDeep panel's reviewers, in TOML.", _JUDGE)
     set: dict[str, str] | None = described(
         None, "KEY=VALUE", "Any other keyword of the method's factory in Python.", _JUDGE
     )
@@ -62,6 +67,7 @@ class JudgeFlags:
     escalate_option: dict[str, str] | None = described(
         None, "KEY=VALUE", "A setting of that model, such as base_url=URL or price=1,4.", _CASCADE
     )
+    grades: bool = False
 
     @cached_property
     def _rubric(self) -> "Rubric | None":
@@ -80,17 +86,22 @@ class JudgeFlags:
 
         criteria, settings = self._rubric or self.criteria, keywords(self.set)
         self.model.is_needed = self._needs_a_model
-        implied = "widedeep" if self.panel else "bsm" if criteria else None
-        method = self.method or implied or (begun and begun.settings.get("method")) or "bsm"
-        if method != GRADER:
-            require_choice("method", method, METHODS)
-        create = getattr(langgraph_jury, METHODS.get(method, "create_grader"))
+        methods = GRADERS if self.grades else METHODS
+        usual, panel, *_ = methods
+        implied = panel if self.panel else usual if criteria else None
+        method = self.method or implied or (begun and begun.settings.get("method")) or usual
+        if method in GRADERS and not self.grades:
+            raise InputError(
+                f"The {method} reads one response, not a pair. Use `langgraph-jury grade`."
+            )
+        require_choice("method", method, methods)
+        create = getattr(langgraph_jury, methods[method])
         accepted = inspect.signature(create).parameters
         if criteria and "criteria" not in accepted:
             flag = "--rubric" if self._rubric else "--criteria"
-            raise InputError(f"{flag} is for --method bsm, not {method}.")
+            raise InputError(f"{flag} is for --method {usual}, not {method}.")
         if self.panel and "reviewers" not in accepted:
-            raise InputError(f"--panel is for --method widedeep, not {method}.")
+            raise InputError(f"--panel is for --method {panel}, not {method}.")
         if settings.get("chair") == "human":
             raise InputError(
                 "A human chair pauses a graph, which the command line cannot resume. Use it from "

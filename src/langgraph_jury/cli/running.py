@@ -56,9 +56,8 @@ def run_job(
     with redirect_stdout(sys.stderr) if specs else nullcontext():
         if (folder := options.out) is None:
             others = [options.columns or {}, options.encoding, judging.model.server]
-            others += (
-                [] if kind is GRADES else [judging.panel and str(Path(judging.panel).resolve())]
-            )
+            if judging.panel or kind is not GRADES:
+                others.append(judging.panel and str(Path(judging.panel).resolve()))
             others += [asking.lasting(specs)] if asking and specs else []
             folder = judging.default_folder(files, items, others)
             mark_unfinished(None if options.dry_run else folder, command)

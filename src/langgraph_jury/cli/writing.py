@@ -32,9 +32,8 @@ def solve(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Split a task into parts, solve them in parallel and merge them."""
-    import asyncio
-
     from langgraph_jury import create_bsm
+    from langgraph_jury.cli.live import run_live
     from langgraph_jury.files.reading import open_text
     from langgraph_jury.report.results import show_tree
 
@@ -43,8 +42,8 @@ def solve(
             task = text.read().lstrip("\ufeff").strip()
     model = flags.noted()
     graph = graph_from(create_bsm, model, keywords(assignments("--set", settings or [])))
-    with stoppable(model), err.status("Solving"):
-        result = asyncio.run(graph.ainvoke({"task": task}))
+    with stoppable(model):
+        result = run_live("Solving", graph, {"task": task})
     if as_json:
         print_json({"task": task} | result)
     else:
@@ -129,24 +128,28 @@ def write(
 async def _write_in_order(
     writer: "Graph", rows: list["State"], at_once: int, show: Callable[["State"], None]
 ) -> None:
+    from rich.console import Group
+
+    from langgraph_jury.cli.live import LiveTree, showing
     from langgraph_jury.runs.pool import for_each
     from langgraph_jury.writing.coverage import losses
 
     written: dict[int, State] = {}
-    shown = 0
+    shown, in_progress = 0, Group()
 
     async def one(place: int) -> None:
         nonlocal shown
-        row, result = rows[place], await writer.ainvoke(rows[place])
+        row, live = rows[place], LiveTree(f"Writing {place + 1} of {len(rows)}")
+        in_progress.renderables.append(live.tree)
+        result = await live.follow(writer, row)
+        in_progress.renderables.remove(live.tree)
         written[place] = {**row, **result, **losses(row["concepts"], result["tree"])}
-        status.stop()  # It would take the results for its own stream.
-        while shown in written:
-            show(written.pop(shown))
-            shown += 1
-        status.update(f"Writing {shown + 1} of {len(rows)}")
-        status.start()
+        with aside():
+            while shown in written:
+                show(written.pop(shown))
+                shown += 1
 
-    with err.status(f"Writing 1 of {len(rows)}") as status:
+    with showing(in_progress) as aside:
         await for_each(range(len(rows)), one, at_once)
 
 

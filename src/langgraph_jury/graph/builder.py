@@ -1,10 +1,10 @@
 """The builder of all our graphs: checked input, a fixed output, and private state between."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, get_type_hints
 
 from langchain_core.runnables import RunnableBinding
 from langgraph.channels import EphemeralValue
+from langgraph.config import get_config
 from langgraph.graph import StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer
@@ -12,6 +12,7 @@ from pydantic import BaseModel, create_model
 from typing_extensions import TypedDict
 
 from langgraph_jury.errors import InputError
+from langgraph_jury.graph.steps import progress_writer
 from langgraph_jury.records import validated
 
 Graph = CompiledStateGraph[Any, Any, Any, Any]
@@ -28,25 +29,21 @@ def collect(kept: list[Any], new: list[Any] | None) -> list[Any]:
     return [] if new is None else kept + new
 
 
-Collected = Annotated[list[Any], collect]
-
-
-def state_type(name: str, fields: Mapping[str, Any]) -> Any:
-    make: Any = TypedDict
-    return make(name, dict(fields), total=False)
-
-
 class GraphBuilder(StateGraph[Any, Any, Any, Any]):
-    """A compiled graph keeps it as `builder`. `source` is what its factory made it from."""
+    """Adds a checked input and a fixed output to the `state` that a graph declares.
+
+    A compiled graph keeps it as `builder`. `source` is what its factory made it from.
+    """
 
     def __init__(
         self,
+        state: type,
         given: type[BaseModel],
         result: type[BaseModel],
-        private: Mapping[str, Any],
         source: object,
         output_key: str | None,
     ) -> None:
+        private = get_type_hints(state, include_extras=True)
         # An `output_key` may take the name of these optional inputs, which are then not read.
         taken = [name for name in (*given.model_fields, *private) if name not in _OPTIONAL_INPUTS]
         if output_key is not None and not (
@@ -68,9 +65,10 @@ class GraphBuilder(StateGraph[Any, Any, Any, Any]):
         passing = dict.fromkeys(
             (*given.model_fields, *output.model_fields), Annotated[Any, EphemeralValue]
         )
-        super().__init__(
-            state_type("State", passing | dict(private)), input_schema=given, output_schema=output
-        )
+        make: Any = TypedDict
+        whole = make(state.__name__, passing | private, total=False)
+        super().__init__(whole, input_schema=given, output_schema=output)
+        self.name = ""
 
     def read(self, state: State) -> State:
         """The run's input, checked and made plain."""
@@ -78,12 +76,18 @@ class GraphBuilder(StateGraph[Any, Any, Any, Any]):
         fields.pop(self.output_key or "", None)
         return validated(self.given, fields).model_dump()
 
+    def report(self, event: str, /, **fields: Any) -> None:
+        """Write an event to the `custom` stream."""
+        progress_writer(get_config())({"event": event, "graph": self.name, **fields})
+
     def write(self, result: State) -> State:
         """The last node's update."""
         plain = self.result.model_validate(result).model_dump()
+        self.report("result", **plain)
         return {self.output_key: plain} if self.output_key else plain
 
     def finish(self, name: str, checkpointer: Checkpointer) -> Graph:
+        self.name = name
         compiled = self.compile(name=name, checkpointer=checkpointer)
         return compiled.with_config(max_concurrency=_THREADS)
 

@@ -12,7 +12,8 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar, cast
 
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
-from langchain_core.runnables.config import set_config_context
+from langchain_core.runnables.config import merge_configs, patch_config, set_config_context
+from langgraph.config import get_stream_writer
 
 from langgraph_jury.models.calls import Answer, CallFailedError, Request
 from langgraph_jury.models.client import ModelClient
@@ -87,11 +88,30 @@ class NodeWithSubgraph(RunnableLambda[Any, Any]):
         self.deps = [subgraph]
 
 
+_WRITER = "__jury_progress"
+
+
+def progress_writer(config: RunnableConfig) -> Callable[[Any], None]:
+    """What takes the running node's `custom` events."""
+    writer: Callable[[Any], None] = config["configurable"].get(_WRITER) or get_stream_writer()
+    return writer
+
+
+def reporting_to(writer: Callable[[Any], None], config: RunnableConfig) -> RunnableConfig:
+    """LangGraph would drop a subgraph's events, unless the caller streams all of its subgraphs."""
+    return patch_config(config, configurable={_WRITER: writer})
+
+
 def invoke(runnable: Runnable[Any, T], given: Any, **settings: Any) -> Steps[T]:
-    """Call a Runnable. `settings` override keys of the run's configuration."""
+    """Call a Runnable from a node. `settings` are added to the run's configuration."""
+
+    def own(config: RunnableConfig) -> RunnableConfig:
+        added = merge_configs(config, cast(RunnableConfig, settings))
+        return reporting_to(progress_writer(config), added)
+
     result = yield Wait(
-        lambda config: runnable.invoke(given, cast(RunnableConfig, config | settings)),
-        lambda config: runnable.ainvoke(given, cast(RunnableConfig, config | settings)),
+        lambda config: runnable.invoke(given, own(config)),
+        lambda config: runnable.ainvoke(given, own(config)),
     )
     return cast(T, result)
 

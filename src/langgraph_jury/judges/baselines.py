@@ -11,6 +11,7 @@ from langgraph_jury.bsm.graph import build
 from langgraph_jury.errors import require_choice
 from langgraph_jury.graph.builder import Graph
 from langgraph_jury.graph.prompting import choose_prompts
+from langgraph_jury.judges.bsm import JudgeProgram
 from langgraph_jury.judges.method import (
     JudgeSource,
     Mode,
@@ -19,7 +20,6 @@ from langgraph_jury.judges.method import (
     judge_factory,
     new_spec,
 )
-from langgraph_jury.judges.program import JudgeProgram
 from langgraph_jury.judges.prompts import BASELINE, FAST_BASELINE, PLAN_AND_SOLVE
 from langgraph_jury.judges.reviewing.forms import Form
 from langgraph_jury.judges.reviewing.review import ReviewPrompt

@@ -12,6 +12,7 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.graph import END, START
 from langgraph.pregel import Pregel
 from langgraph.types import Checkpointer
+from typing_extensions import TypedDict
 
 from langgraph_jury.errors import InputError, ServerGoneError, SetupError, option
 from langgraph_jury.graph.builder import Graph, GraphBuilder, State, result_of
@@ -24,8 +25,10 @@ from langgraph_jury.models.faults import describe
 from langgraph_jury.records import PairTexts, Usage, Verdict, validated
 from langgraph_jury.records.kinds import PAIRS
 
-_KEY = "cascade_so_far"
-"""The state's key for the pair, the latest verdict, and a record of each stage that it reached."""
+
+class CascadeState(TypedDict, total=False):
+    cascade_so_far: State
+    """The pair, the latest verdict, and a record of each stage that it reached."""
 
 
 def create_cascade(
@@ -120,7 +123,7 @@ def cascade_of(
     models = [judge for judge in judges if not isinstance(judge, str)]
     has_person = len(models) < len(judges)
     source = _source(models, has_person, min_confidence)
-    builder = GraphBuilder(PairTexts, Verdict, {_KEY: Any}, source, output_key)
+    builder = GraphBuilder(CascadeState, PairTexts, Verdict, source, output_key)
     nodes = [f"stage_{number}" for number in range(1, len(models) + 1)] + [HUMAN] * has_person
     for place, judge in enumerate(models):
         # A stage keeps its checkpoints in the cascade's checkpointer, and not in one of its own.
@@ -129,10 +132,12 @@ def cascade_of(
         builder.add_node(nodes[place], NodeWithSubgraph(stage.judging, judge))
     if has_person:
         builder.add_node(HUMAN, RunnableLambda[Any, Any](_by_a_person))
-    builder.add_node("decide", lambda state: builder.write(_final(state[_KEY], min_confidence)))
+    builder.add_node(
+        "decide", lambda state: builder.write(_final(state["cascade_so_far"], min_confidence))
+    )
 
     def route(state: State) -> str:
-        verdict = state[_KEY]["verdict"]
+        verdict = state["cascade_so_far"]["verdict"]
         is_sure = verdict["status"] == "ok" and (verdict["confidence"] or 0) >= min_confidence
         return "sure" if is_sure else "unsure"
 
@@ -155,7 +160,11 @@ class _Stage:
     def judging(self, state: State) -> Steps[State]:
         if self.is_first and self.has_person:
             require_checkpointer('A "human" stage')
-        so_far = {"pair": self.builder.read(state), "stages": []} if self.is_first else state[_KEY]
+        so_far = (
+            {"pair": self.builder.read(state), "stages": []}
+            if self.is_first
+            else state["cascade_so_far"]
+        )
         try:
             output = result_of(self.judge, (yield from invoke(self.judge, so_far["pair"])))
             verdict = validated(Verdict, output, "The judge's output").model_dump()
@@ -174,7 +183,7 @@ class _Stage:
 
 
 def _by_a_person(state: State) -> State:
-    so_far = state[_KEY]
+    so_far = state["cascade_so_far"]
     unsure = so_far["verdict"]
     label = ask_a_person(so_far["pair"], unsure["reviews"])
     verdict = Verdict(
@@ -191,7 +200,7 @@ def _by_a_person(state: State) -> State:
 
 def _after(so_far: State, name: str, verdict: State) -> State:
     stage = {"name": name} | {k: verdict[k] for k in ("winner", "confidence", "error", "usage")}
-    return {_KEY: so_far | {"verdict": verdict, "stages": [*so_far["stages"], stage]}}
+    return {"cascade_so_far": so_far | {"verdict": verdict, "stages": [*so_far["stages"], stage]}}
 
 
 def _final(so_far: State, min_confidence: float) -> State:

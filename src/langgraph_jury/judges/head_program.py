@@ -7,7 +7,7 @@ from typing import Any
 from langgraph_jury.bsm.graph import Part, Split
 from langgraph_jury.graph.builder import State
 from langgraph_jury.graph.steps import CallBudget, Steps
-from langgraph_jury.judges.program import JudgeProgram
+from langgraph_jury.judges.bsm import JudgeProgram
 from langgraph_jury.judges.prompts import FIXED_CRITERIA
 from langgraph_jury.judges.reviewing.forms import Form, Reading
 from langgraph_jury.judges.reviewing.showing import ORDERS, is_identical, show_alone

@@ -187,6 +187,13 @@ def choose_tie_band(tie_band: float | None) -> float:
     return float(tie_band)
 
 
+def choose_threshold(threshold: float) -> float:
+    is_number = isinstance(threshold, int | float) and not isinstance(threshold, bool)
+    if not (is_number and 0 <= threshold <= 1):
+        raise InputError(f"threshold is {threshold!r}. Give a number from 0 to 1.")
+    return float(threshold)
+
+
 def is_grader(judge: Any) -> bool:
     builder = builder_of(judge)
     return builder is not None and builder.result is Grade

@@ -1,135 +1,153 @@
-"""The steps of a WideDeep panel: recruit, review in layers, and the chair."""
+"""A panel on one response, as steps of the WideDeep graph in judges/widedeep.py."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
-from langchain_core.runnables import Runnable
-from langgraph.types import Send
+from langgraph.types import Checkpointer
+from pydantic import BaseModel
 
-from langgraph_jury.graph.builder import GraphBuilder, State
-from langgraph_jury.graph.prompting import Fence, Prompt
+from langgraph_jury.graph.builder import Graph, State
+from langgraph_jury.graph.prompting import choose_prompts
 from langgraph_jury.graph.steps import CallBudget, Steps
-from langgraph_jury.judges.criterion import criteria_request, criterion_line
-from langgraph_jury.judges.reviewing.decision import (
-    ask_a_person,
-    briefing,
-    model_decision,
-    require_checkpointer,
+from langgraph_jury.judges.criterion import criterion_line
+from langgraph_jury.judges.method import (
+    JudgeSource,
+    Mode,
+    choose_threshold,
+    judge_factory,
+    new_spec,
 )
-from langgraph_jury.judges.reviewing.forms import Form
-from langgraph_jury.judges.reviewing.review import Assignment, ReviewPrompt, review
-from langgraph_jury.judges.reviewing.showing import ORDERS, is_identical, show, texts_of
-from langgraph_jury.judges.reviewing.verdicts import (
-    NAMES,
-    Decision,
-    concluded,
-    identical_verdict,
-    verdict_of,
-)
+from langgraph_jury.judges.prompts import PANEL
+from langgraph_jury.judges.reviewers import SCALE, Chair, Reviewers, panel_settings, roles_for
+from langgraph_jury.judges.reviewing.decision import ask_for_approval
+from langgraph_jury.judges.reviewing.forms import MEETS_CRITERION, OBJECTION, Form
+from langgraph_jury.judges.reviewing.grades import Approval, GradeRule
+from langgraph_jury.judges.reviewing.review import ReviewPrompt
 from langgraph_jury.judges.spec import HUMAN
+from langgraph_jury.judges.widedeep import Role, Seat, build
 from langgraph_jury.models.calls import CallFailedError
-from langgraph_jury.models.client import ModelClient
-from langgraph_jury.records import Review, Usage
-from langgraph_jury.stats.calibration import Calibration
-from langgraph_jury.stats.tally import Tally
+from langgraph_jury.models.loading import ModelLike, client_for
+from langgraph_jury.records import Order
+from langgraph_jury.records.cases import ResponseTexts
+from langgraph_jury.records.results import Grade, GradeReview
+from langgraph_jury.stats.tally import reaches
 
-PANEL, MADE = "widedeep_panel", "widedeep_reviews"
-"""State keys. They are prefixed because `astream_events` passes a subgraph's keys to its parent."""
+
+@judge_factory
+def create_panel(
+    model: ModelLike,
+    *,
+    reviewers: Reviewers | None = None,
+    layers: int = 2,
+    chair: Chair = "vote",
+    threshold: float = 0.5,
+    mode: Mode | None = None,
+    max_reviewers: int = 5,
+    prompts: Mapping[str, str] | None = None,
+    name: str = "panel",
+    checkpointer: Checkpointer = None,
+    output_key: str | None = None,
+) -> Graph:
+    """A grader that is WideDeep on one response: reviewers with roles, discussion, a chair.
+
+    Its `feedback` is the objections that the reviewers still had at the end.
+
+    Args:
+        model: Recruits, chairs, and reviews for each reviewer without a model or an agent.
+        reviewers: Reviewers, or a TOML file of them, in place of roles that the model recruits.
+        layers: 1 is blind review alone; each further layer is a round of discussion.
+        chair: "vote" over all layers, "last_layer_vote", "average" of all scores, a "model" that
+            writes a meta-review, or a "human", for whom the graph pauses.
+        threshold: The lowest score, from 0 to 1, that is a vote for the response.
+        mode: As for `create_grader`. In "fast" mode, only a reviewer who objects writes a reason.
+        max_reviewers: The most roles that the model may recruit.
+        prompts: Wording for the steps "recruit", "review", "discuss" and "chair".
+        name: The graph's name.
+        checkpointer: As for any LangGraph graph.
+        output_key: Puts the whole grade under this one key.
+    """
+    client = client_for(model)
+    settings, own = panel_settings(
+        client, mode, reviewers, max_reviewers, layers, chair, checkpointer
+    )
+    settings["threshold"] = choose_threshold(threshold)
+    spec = new_spec("panel", client, settings, choose_prompts(PANEL, prompts))
+    return JudgeSource(spec, client, _build, own).build(
+        name=name, checkpointer=checkpointer, output_key=output_key
+    )
+
+
+def _build(source: JudgeSource, **graph_options: Any) -> Graph:
+    settings, chair = source.spec.settings, source.spec.settings["chair"]
+    rule = GradeRule(
+        settings["threshold"], vote=chair != "average", last_layer_only=chair == "last_layer_vote"
+    )
+    return build(ResponsePanel(source, rule), source, **graph_options)
 
 
 @dataclass(frozen=True)
-class Panel:
-    """The state has `PANEL` (the pair, the roles, any error) and `MADE` (reviews, with costs)."""
+class ResponsePanel:
+    given: ClassVar[type[BaseModel]] = ResponseTexts
+    result: ClassVar[type[BaseModel]] = Grade
 
-    builder: GraphBuilder
-    client: ModelClient
-    prompts: Mapping[str, Prompt]
-    form: Form
-    tally: Tally
-    chair_kind: str
-    max_reviewers: int
-    roles: list[dict[str, Any]] | None
-    reviewers: Mapping[str, ModelClient | Runnable[Any, Any]]
-    """The model or agent of each reviewer that the user gave, by name."""
-    calibration: Calibration | None
+    source: JudgeSource
+    rule: GradeRule
 
-    def recruit(self, state: State) -> Steps[State]:
-        if self.chair_kind == HUMAN:
-            require_checkpointer('chair="human"')
-        pair, budget = self.builder.read(state), CallBudget()
-        roles: list[dict[str, Any]] = []
-        errors = []
-        try:
-            if not is_identical(pair):
-                roles = self.roles or (yield from self._generate_roles(pair, budget))
-        except CallFailedError as failure:
-            errors.append(f"No reviewers. {failure}")
-        panel = {"pair": pair, "roles": roles, "errors": errors, "usage": budget.usage.model_dump()}
-        return {PANEL: panel, MADE: None}
+    def recruit(self, texts: State, budget: CallBudget) -> Steps[list[Role]]:
+        return roles_for(self.source, texts, "ab", budget)
 
-    def _generate_roles(self, pair: State, budget: CallBudget) -> Steps[list[dict[str, Any]]]:
-        # Order by content, so that swapping A and B generates the same roles.
-        order = ORDERS[str(pair["response_a"]) > str(pair["response_b"])]
-        shown = show(pair, order, Fence(texts_of(pair)))
-        prompt = self.prompts["recruit"].fill(**shown, max_reviewers=self.max_reviewers)
-        roles = yield from budget.ask(
-            self.client, criteria_request(prompt, pair, self.max_reviewers)
-        )
-        return [{**role, "weight": 1.0} for role in roles]
+    def briefings(self, reviews: list[State]) -> dict[Order, list[str]]:
+        return {"ab": [_view(GradeReview(**each)) for each in reviews if not each["error"]]}
 
-    def assign(self, state: State, layer: int, node: str) -> list[Send]:
-        """One review for each role in each order, with what the layer before wrote."""
-        panel = state[PANEL]
-        before = [each for each in self.reviews(state) if each.layer == layer - 1]
-        sends = []
-        for order in ORDERS:
-            seen = {"pair": panel["pair"], "earlier": briefing(before, order)}
-            sends += [
-                Send(node, seen | {"role": role, "order": order, "layer": layer})
-                for role in panel["roles"]
-            ]
-        return sends
-
-    def review(self, job: State) -> Steps[State]:
-        role, budget = job["role"], CallBudget()
-        blank = Review(
+    def review(self, seat: Seat, budget: CallBudget) -> Steps[State]:
+        role, source = seat["role"], self.source
+        made = GradeReview(
             criterion=role["name"],
-            weight=role["weight"],
-            layer=job["layer"],
-            order=job["order"],
-            kind="vote" if self.tally.vote and self.form.kind == "scores" else None,
+            weight=role.get("weight", 1.0),
+            required=role.get("required", False),
+            layer=seat["layer"],
         )
-        review_prompt = ReviewPrompt(
-            self.prompts["review" if blank.layer == 1 else "discuss"], self.form
+        is_fast = source.spec.settings["mode"] == "fast"
+        prompt = ReviewPrompt(
+            source.prompts["discuss" if seat["layer"] > 1 else "review"],
+            MEETS_CRITERION if is_fast else Form("score", SCALE),
         )
-        assignment = Assignment(job["pair"], blank, {"role": criterion_line(role)}, job["earlier"])
-        made = yield from review(
-            self.reviewers.get(role["name"], self.client), review_prompt, assignment, budget
-        )
-        return {MADE: [{"review": made.model_dump(), "usage": budget.usage.model_dump()}]}
+        reviewer = source.reviewers.get(role["name"], source.client)
+        asked = (reviewer, budget, seat["texts"], {"role": criterion_line(role)}, seat["earlier"])
+        try:
+            self.rule.mark(made, *(yield from prompt.grade(*asked)))
+        except CallFailedError as failure:
+            made.error = str(failure)
+        if is_fast and made.met is False:
+            with suppress(CallFailedError):  # The objection stands without its reason.
+                _, made.reason = yield from replace(prompt, form=OBJECTION).grade(*asked)
+        return made.model_dump()
 
-    def reviews(self, state: State) -> list[Review]:
-        names = [role["name"] for role in state[PANEL]["roles"]]
-        made = [Review(**each["review"]) for each in state[MADE]]
-        return sorted(made, key=lambda r: (r.layer, r.order, names.index(r.criterion)))
+    def chair(
+        self, texts: State, reviews: list[State], errors: list[str], budget: CallBudget
+    ) -> Steps[State]:
+        source, made = self.source, [GradeReview(**each) for each in reviews]
+        roles, chair = source.spec.settings["reviewers"] or (), source.spec.settings["chair"]
+        vote = self.rule.grade(made, roles, errors)
+        if chair not in ("model", HUMAN) or vote.passed is None or vote.is_vetoed():
+            return vote.model_dump()
+        if chair == HUMAN:
+            shown = texts | {"reviews": reviews, "feedback": vote.feedback}
+            approval = ask_for_approval(shown, "The human chair")
+        else:
+            prompt = ReviewPrompt(source.prompts["chair"], Form("score", SCALE, longest_reason=800))
+            earlier = self.briefings(reviews)["ab"]
+            try:
+                score, reason = yield from prompt.grade(source.client, budget, texts, {}, earlier)
+            except CallFailedError as failure:
+                errors = [*errors, f"The model's decision failed, so the vote stands. {failure}"]
+                return self.rule.grade(made, roles, errors).model_dump()
+            approval = Approval("The chair", reaches(score, self.rule.threshold), reason)
+        return self.rule.grade(made, roles, errors, approval).model_dump()
 
-    def chair(self, state: State) -> Steps[State]:
-        panel, reviews, budget = state[PANEL], self.reviews(state), CallBudget()
-        pair, decision, decider = panel["pair"], None, self.client.backend.name
-        if is_identical(pair):
-            return self.builder.write(
-                concluded(identical_verdict(), pair, decider, self.calibration)
-            )
-        if self.chair_kind == "model":
-            decision = yield from model_decision(
-                self.client, self.prompts["chair"], pair, reviews, budget
-            )
-        elif self.chair_kind == HUMAN and self.tally.outcome(reviews):
-            label = ask_a_person(pair, [r.model_dump() for r in reviews])
-            decision = Decision(label, explanation=f"The human chair decided: {NAMES[label]}.")
-            decider = HUMAN
-        usage = sum((Usage(**each["usage"]) for each in [panel, *state[MADE]]), budget.usage)
-        verdict = verdict_of(reviews, self.tally, errors=panel["errors"], decision=decision)
-        verdict = concluded(verdict, pair, decider, self.calibration)
-        return self.builder.write(verdict | {"usage": usage})
+
+def _view(review: GradeReview) -> str:
+    stance = "approves" if review.met else "objects"
+    return f"{review.criterion}, in round {review.layer}, {stance}. {review.reason or ''}".strip()

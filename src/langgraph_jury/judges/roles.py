@@ -20,6 +20,7 @@ class Reviewer:
         model: A model of its own, in place of the judge's.
         agent: A LangGraph agent (`messages` in and out) that writes the reviews.
         weight: How much its scores or votes count.
+        required: On `create_panel`, a veto: no response passes that it still objects to.
     """
 
     name: str
@@ -28,6 +29,7 @@ class Reviewer:
     model: ModelLike | None = None
     agent: Runnable[Any, Any] | None = None
     weight: float = 1.0
+    required: bool = False
 
     def __post_init__(self) -> None:
         if not all(isinstance(text, str) and text.strip() for text in (self.name, self.focus)):
@@ -38,6 +40,10 @@ class Reviewer:
             raise InputError(f"The agent of {self.name!r} must be a compiled graph or a Runnable.")
         if not isinstance(self.weight, int | float) or not 0 < self.weight < math.inf:
             raise InputError(f"The weight of {self.name!r} is {self.weight!r}. Give one above 0.")
+        if not isinstance(self.required, bool):
+            raise InputError(
+                f"`required` of {self.name!r} is {self.required!r}. Give true or false."
+            )
 
 
 CORRECTNESS = Reviewer("Correctness", "whether the facts, reasoning and arithmetic are right")

@@ -147,5 +147,5 @@ def _around_loaded(wrapper: Any) -> Backend:
         backend = Backend(name, settings | answer_settings(options), lambda: wrapper)
     else:
         backend = type(inner)(name, settings, lambda: rewrapped(wrapper, inner.model))
-    backend.price = inner.price
+    backend.price, backend.timeout = inner.price, inner.timeout
     return backend

@@ -48,6 +48,15 @@ def provider_of(model: Any) -> str:
     return next(p.removeprefix("langchain_") for p in packages if p.startswith("langchain_"))
 
 
+def timeout_of(model: Any) -> float | None:
+    """The seconds that a model object waits for a reply, if it says."""
+    found = [
+        getattr(model, n, None) for n in ("timeout", "request_timeout", "default_request_timeout")
+    ]
+    found.append((getattr(model, "client_kwargs", None) or {}).get("timeout"))
+    return next((each for each in found if isinstance(each, int | float)), None)
+
+
 def retry_settings(model: Any, timeout: float) -> dict[str, Any]:
     """A timeout, and none of the client's own retries, which would multiply ours.
 

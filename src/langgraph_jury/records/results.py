@@ -1,5 +1,6 @@
 """What a judge or a grader returns: a verdict or a grade, and its reviews."""
 
+from collections.abc import Iterable
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
@@ -132,11 +133,25 @@ class GradeReview(BaseModel):
     criterion: str
     weight: float = Field(1.0, gt=0)
     required: bool = False
+    layer: int | None = Field(None, exclude_if=is_none, description="Only on a panel.")
     score: float | None = Field(None, ge=0, le=1, description="Null when the review failed.")
     met: bool | None = Field(None, description="Whether the response meets the criterion.")
     reason: str | None = None
     kind: Literal["function"] | None = Field(None, exclude_if=is_none)
     error: str | None = None
+
+
+def last_reviews(reviews: Iterable[GradeReview]) -> list[GradeReview]:
+    """Each reviewer's last word. A review that failed does not take back an earlier one."""
+    last: dict[str, GradeReview] = {}
+    for review in reviews:
+        if review.score is not None or review.criterion not in last:
+            last[review.criterion] = review
+    return list(last.values())
+
+
+def last_reviews_in(row: Row) -> list[GradeReview]:
+    return last_reviews(GradeReview(**each) for each in row["reviews"])
 
 
 class Grade(BaseModel):
@@ -147,8 +162,12 @@ class Grade(BaseModel):
     status: Status = Field(description="Partial when some reviews failed.")
     reviews: list[GradeReview] = []
     explanation: str = ""
+    feedback: str = Field("", description="The objections to address, one on each line.")
     error: str | None = Field(None, description="The cause, when something failed.")
     usage: Usage = Usage()
+
+    def is_vetoed(self) -> bool:
+        return any(each.required and each.met is False for each in last_reviews(self.reviews))
 
     @model_validator(mode="after")
     def _no_score_exactly_when_failed(self) -> Self:

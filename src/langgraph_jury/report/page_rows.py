@@ -19,7 +19,7 @@ from langgraph_jury.records.messages import (
     steps_of,
     truncation_of,
 )
-from langgraph_jury.records.results import REVERSED
+from langgraph_jury.records.results import REVERSED, last_reviews_in
 from langgraph_jury.records.summary import Summary
 from langgraph_jury.report.wording import question_excerpt, score, side_names
 from langgraph_jury.stats.agreement import by_doubt, label_models, votes
@@ -311,14 +311,14 @@ class GradeListing:
     def entry(self, index: int) -> dict[str, Any]:
         row, place = self._rows[index], int(self._places[index])
         outcome = _OUTCOMES[row["passed"]]
-        missed = [review for review in row["reviews"] if review["met"] is False]
+        missed = [review for review in last_reviews_in(row) if review.met is False]
         flags = {
             outcome: True,
-            "required": any(review["required"] for review in missed),
+            "required": any(review.required for review in missed),
             "partial": row["status"] == "partial",
             "truncated": is_truncated(row),
         }
-        names = (review["criterion"].casefold() for review in missed)
+        names = (review.criterion.casefold() for review in missed)
         filters = {
             "outcome": [value for value, holds in flags.items() if holds],
             "category": [row["category"] or "(none)"],

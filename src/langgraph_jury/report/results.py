@@ -127,6 +127,7 @@ def show_grade(row: Row) -> RenderableType:
 def _cells(review: dict[str, Any]) -> list[str]:
     weight = f" ×{review['weight']:g}" if review["weight"] != 1 else ""
     name = one_line(review["criterion"], 120) + weight + " (required)" * review["required"]
+    name += f", layer {review['layer']}" if "layer" in review else ""
     return [name, score(review["score"]), one_line(review["reason"] or review["error"] or "", 160)]
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from langgraph_jury.records import Row, Usage, fingerprint
 from langgraph_jury.records.cases import Coverage
 from langgraph_jury.records.kinds import GRADES
+from langgraph_jury.records.results import last_reviews_in
 from langgraph_jury.records.summary import Summary
 from langgraph_jury.stats.answers import AnswerFacts, gives_one_answer, misses, secrets_warning
 from langgraph_jury.stats.completeness import completeness
@@ -54,10 +55,10 @@ def grade_summary(rows: Iterable[Row], run: RunFacts, seed: int = 0) -> Summary:
         usage += Usage(**row["usage"])
         if row["category"] is not None:
             groups["category"][row["category"]].append(graded.score)
-        for review in row["reviews"]:
+        for review in last_reviews_in(row):
             # A model may write one criterion with and without a capital.
-            name = spelled.setdefault(review["criterion"].casefold(), review["criterion"])
-            score = _Score(graded.score.question, review["score"], review["met"])
+            name = spelled.setdefault(review.criterion.casefold(), review.criterion)
+            score = _Score(graded.score.question, review.score, review.met)
             groups["criterion"][name].append(score)
         if row["score"] is not None:
             worst.append({name: row[name] for name in _OF_THE_WORST})
@@ -85,7 +86,7 @@ def _graded(row: Row) -> _Graded:
     answer = AnswerFacts.of(row["response"], row["reference"], checks)
     if row["reference"] and row["passed"]:  # The grader has compared the two.
         answer = answer._replace(is_shown_right=True)
-    missed = (r["criterion"] for r in row["reviews"] if r["required"] and r["met"] is False)
+    missed = (r.criterion for r in last_reviews_in(row) if r.required and r.met is False)
     score = _Score(fingerprint(question_key(row["question"])), row["score"], row["passed"])
     return _Graded(score, row["status"], tuple(missed), answer)
 

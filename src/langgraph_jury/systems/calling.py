@@ -163,6 +163,8 @@ def answer_in(output: Any, given: list[BaseMessage], inputs: Any, observer: Obse
         if name not in observer.written or name == "context" or value == given[-1].text
     }
     state = {k: v for k, v in state.items() if k[:1] != "_" and not _is_input(k, v, passed_on)}
+    if isinstance(review := state.get("review"), Mapping) and "revisions" in review:
+        del state["review"]  # `ReviewMiddleware`'s grade would tell the judge what to think.
     truncated = early_stop(replies[-1]) if replies else observer.truncated
     try:
         # A summary or a critique in the user's role is nothing that the user said or was sent.

@@ -63,6 +63,9 @@ class WritingProgram:
     def start(self, given: State) -> State:
         return given | {"name": _DEFAULT_NAME, "topic": None, "error": None, "root": True}
 
+    def title(self, task: State) -> tuple[str, str]:
+        return ", ".join(task["concepts"]), ""
+
     def fill(self, step: str, task: State, stories: Sequence[str] = (), **values: str) -> str:
         fence = Fence(stories)
         return self.prompts[step].fill(

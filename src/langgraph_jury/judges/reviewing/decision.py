@@ -12,6 +12,7 @@ from langgraph_jury.graph.builder import State
 from langgraph_jury.graph.prompting import Prompt
 from langgraph_jury.graph.steps import CallBudget, Steps
 from langgraph_jury.judges.reviewing.forms import Form
+from langgraph_jury.judges.reviewing.grades import Approval
 from langgraph_jury.judges.reviewing.review import ReviewPrompt, as_seen_in
 from langgraph_jury.judges.reviewing.showing import ORDERS
 from langgraph_jury.judges.reviewing.verdicts import NAMES, Decision
@@ -98,7 +99,7 @@ def require_checkpointer(needed_by: str) -> None:
     if not get_config()["configurable"].get(CONFIG_KEY_CHECKPOINTER):
         raise SetupError(
             f"{needed_by} pauses the graph, which needs a checkpointer. Pass `checkpointer` "
-            "to this judge or to its parent graph, and run it with a thread_id."
+            "to this graph or to its parent, and run it with a thread_id."
         )
 
 
@@ -110,3 +111,17 @@ def ask_a_person(pair: State, reviews: Sequence[dict[str, Any]]) -> Label:
         shown = shown | {"error": f'{answer!r} is not a label. Resume with "a", "b" or "tie".'}
     label: Label = answer
     return label
+
+
+_APPROVALS = dict.fromkeys(("approve", "pass", "true"), True)
+_APPROVALS |= dict.fromkeys(("reject", "fail", "false"), False)
+
+
+def ask_for_approval(shown: State, by: str) -> Approval:
+    """Pause for "approve" or "reject", which a colon and a reason may follow."""
+    while True:
+        word, _, reason = str(interrupt(shown)).partition(":")
+        if (approved := _APPROVALS.get(word.strip().lower())) is not None:
+            return Approval(by, approved, reason.strip() or None)
+        remedy = 'Resume with "approve", "reject" or "reject: YOUR REASON".'
+        shown = shown | {"error": f"{word!r} is not a decision. {remedy}"}

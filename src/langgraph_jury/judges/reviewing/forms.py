@@ -13,7 +13,7 @@ from typing import Any, Literal
 from langgraph_jury.errors import SetupError, option, setting
 from langgraph_jury.judges.reviewing.written import read_score, read_scores, read_winner
 from langgraph_jury.models.calls import TOP_LOGPROBS, BrokenReplyError, Reply, Request
-from langgraph_jury.models.replies import object_schema, text_schema
+from langgraph_jury.models.replies import object_schema, text_schema, without_thoughts
 from langgraph_jury.records import Label
 
 
@@ -37,7 +37,7 @@ class Reading:
 class Form:
     """A form of reply: the instruction that ends the prompt, its schema and its reader."""
 
-    kind: Literal["scores", "score", "choice", "probabilities"]
+    kind: Literal["scores", "score", "choice", "probabilities", "objection"]
     scale: int = 0
     longest_reason: int = 400
     question: str = "\nWhich one is better on this, A or B? Letter only."
@@ -49,6 +49,8 @@ class Form:
         read = partial(self._read, judged=judged)
         if self.kind == "probabilities":
             return Request(prompt + self.question, read, probabilities=True, **options)
+        if self.kind == "objection":
+            return Request(prompt + self.question, read, max_tokens=80, may_be_cut=True, **options)
         reason = text_schema(self.longest_reason)
         score = {"type": "integer", "minimum": 1, "maximum": self.scale}
         if self.kind == "score":
@@ -77,6 +79,8 @@ class Form:
     def _read(self, reply: Reply, judged: Sequence[str]) -> Reading:
         if self.kind == "probabilities":
             return Reading.of_scores(*read_probabilities(reply, self.labels))
+        if self.kind == "objection":
+            return Reading("a", 0.0, reason=without_thoughts(reply.text) + "…" * reply.cut_off)
         if self.kind == "scores":
             (first, second), reason = read_scores(reply.text, judged, self.scale)
             return Reading.of_scores(first, second, reason)
@@ -93,6 +97,11 @@ MEETS_CRITERION = Form(
     labels=("Yes", "No"),
 )
 """How `fast` mode asks about a response that is shown alone."""
+
+OBJECTION = Form(
+    "objection",
+    question="\nThe response falls short on this criterion. Say in one sentence what must change.",
+)
 
 
 LEAST_PROBABILITY = 0.001

@@ -25,7 +25,7 @@ from langgraph_jury.records.messages import (
     state_of,
     tool_calls_of,
 )
-from langgraph_jury.records.secrets import HIDDEN_IN_AN_ANSWER
+from langgraph_jury.records.secrets import HIDDEN_IN_AN_ANSWER, without_keys
 from langgraph_jury.systems.calling import ask_agent
 
 _MIRROR: dict[Label, Label] = {"a": "b", "b": "a", "tie": "tie"}
@@ -66,6 +66,29 @@ class ReviewPrompt:
             sample=sample,
         )
 
+    def grade(
+        self,
+        reviewer: ModelClient | Runnable[Any, Any],
+        budget: CallBudget,
+        texts: State,
+        focus: Mapping[str, str],
+        earlier: Sequence[str] = (),
+    ) -> Steps[tuple[float, str | None]]:
+        """One response's score from 0 to 1, and any reason. Raises `CallFailedError`."""
+        request = self.request(texts, "ab", focus, earlier=earlier)
+        reading = yield from _ask(reviewer, request, budget)
+        assert reading.first is not None
+        scale = self.form.scale
+        return (reading.first - 1) / (scale - 1) if scale else reading.first, reading.reason
+
+
+def _ask(
+    reviewer: ModelClient | Runnable[Any, Any], request: Request[Reading], budget: CallBudget
+) -> Steps[Reading]:
+    if isinstance(reviewer, ModelClient):
+        return budget.ask(reviewer, request)
+    return ask_agent(reviewer, request, budget)
+
 
 @dataclass(frozen=True)
 class Assignment:
@@ -93,12 +116,7 @@ def review(
         sample=blank.sample,
     )
     try:
-        asking = (
-            budget.ask(reviewer, request)
-            if isinstance(reviewer, ModelClient)
-            else ask_agent(reviewer, request, budget)
-        )
-        reading = yield from asking
+        reading = yield from _ask(reviewer, request, budget)
     except CallFailedError as failure:
         return blank.model_copy(update={"error": str(failure)})
     scores = dict(zip(blank.order, (reading.first, reading.second), strict=True))
@@ -138,11 +156,13 @@ def function_score(
         hint = f" Its row has only {', '.join(row)}." if isinstance(error, KeyError) else ""
         cause = describe(error).rstrip(".")
         raise CallFailedError(f"The function raised {cause}.{hint}") from error
+    has_reason = isinstance(value, tuple) and len(value) == 2 and isinstance(value[1], str | None)
+    value, reason = value if has_reason else (value, None)
     # NumPy's booleans are not numbers to Python.
     value = value.item() if getattr(value, "shape", None) == () else value
     if not isinstance(value, Real) or not 0 <= float(value) <= 1:
         raise CallFailedError(
             f"The function returned {excerpt(repr(value), 40)}. Return True, False or a number "
-            "from 0 to 1."
+            "from 0 to 1, alone or with a reason."
         )
-    return float(value), None
+    return float(value), without_keys(reason) or None

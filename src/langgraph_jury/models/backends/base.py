@@ -56,6 +56,7 @@ class Backend:
     """Sends requests to a chat model, with only the settings that the model declares."""
 
     default_concurrency = 8
+    timeout = DEFAULT_TIMEOUT
     shortest_cached_prefix = math.inf
     """The shortest start of a prompt, in characters, that the server caches."""
     embedded = False

@@ -1,8 +1,8 @@
 """The backend for a spec or for a LangChain model object."""
 
+import math
 from collections.abc import Mapping
 from functools import partial
-from importlib.util import find_spec
 from typing import Any
 
 from langchain_core.language_models import BaseLanguageModel, BaseLLM
@@ -59,13 +59,9 @@ def backend_for_spec(
         kind, client = _PREFIXES[prefix]
         build = partial(client, name, base_url, api_key, timeout or DEFAULT_TIMEOUT, options)
         backend: Backend = kind(spec, settings, build)
-    elif find_spec("langchain"):
-        backend = Backend(spec, settings, partial(_provider_client, prefix, name, given))
     else:
-        raise InputError(
-            f"Unknown model prefix {prefix!r}. {_SPECS}; for another provider, "
-            "install `langchain` and the provider's package."
-        )
+        backend = Backend(spec, settings, partial(_provider_client, prefix, name, given))
+    backend.timeout = timeout or (math.inf if backend.embedded else DEFAULT_TIMEOUT)
     backend.price = FREE if backend.embedded else listed_price(prefix, name, address)
     return backend
 
@@ -108,5 +104,6 @@ def backend_for_object(model: Any) -> Backend:
     name, settings = object_name(model), object_settings(model)
     backend = kind(name, settings, lambda: objects.rewrapped(model, prepare()))
     backend.price = listed_price(provider, model_name(inner), address)
+    backend.timeout = objects.timeout_of(inner) or DEFAULT_TIMEOUT
     backend.hides_model = not isinstance(inner, BaseLanguageModel)
     return backend

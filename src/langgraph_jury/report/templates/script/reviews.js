@@ -57,7 +57,7 @@ function gradesOf(row) {
   return titled("Criteria", row.grades.map((review) => {
     const [tone, words] = review.met ? ["passed", "Met"] : ["not-passed", "Missed"];
     const result = review.score === undefined ? chip("failed", "Failed") : chip(tone, `${words}: ${review.score.toFixed(2)}`);
-    const name = element("div.name", element("bdi", review.criterion), review.required && element("small", "required"), weightOf(review));
+    const name = element("div.name", element("bdi", review.criterion), review.layer && element("small", `layer ${review.layer}`), review.required && element("small", "required"), weightOf(review));
     const why = review.reason ?? review.error;
     return element("div.review.grade", name, element("div.reading", element("div.choice", result), why && foldable(prose(why))));
   }));

@@ -1,0 +1,280 @@
+"""`ReviewMiddleware`: what of an agent's turn is reviewed, and what becomes of it."""
+
+import math
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from functools import partial
+from typing import Annotated, Any, Literal, NotRequired, get_args
+from uuid import uuid4
+
+from langchain.agents.middleware import (
+    AgentMiddleware,
+    AgentState,
+    ExtendedModelResponse,
+    ModelRequest,
+    ModelResponse,
+    ToolCallRequest,
+    hook_config,
+)
+from langchain.agents.middleware.types import OmitFromInput, PrivateStateAttr
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.tools import BaseTool
+from langgraph.config import get_config
+from langgraph.pregel import Pregel
+from langgraph.types import Command
+
+from langgraph_jury.errors import InputError, require_choice, require_count
+from langgraph_jury.graph.builder import State
+from langgraph_jury.graph.steps import Steps, Wait, arun, run
+from langgraph_jury.judges.method import Judge, is_grader, require_source
+from langgraph_jury.judges.reviewing.decision import require_checkpointer
+from langgraph_jury.middleware.loop import Assignment, Draft, create_loop, run_loop
+from langgraph_jury.models.client import ModelClient
+from langgraph_jury.records import Usage
+from langgraph_jury.records.json_data import json_text
+from langgraph_jury.records.messages import plain, response_of, text_or_messages
+from langgraph_jury.systems.observer import messages_in
+from langgraph_jury.text import listed
+
+OnFail = Literal["flag", "block", "interrupt"]
+
+REVISE = """\
+Reviewers read your last reply before it was sent, and objected:
+{feedback}
+
+Write that reply again, and mend what they found. Keep what was right. Give only the new reply, \
+with no word about the review."""
+NOT_RUN_YET = "The response is a tool call that has not run yet. Judge whether it should run."
+REFUSED = "This call was not run, because its review {outcome}.\n{why}"
+BLOCKED = "I could not give an answer that passed review."
+
+
+class ReviewState(AgentState[Any]):
+    review: NotRequired[Annotated[State | None, OmitFromInput]]
+    rejected_drafts: NotRequired[Annotated[list[State], PrivateStateAttr]]
+    """This turn's, each with the id of the message that it came `after`."""
+    system_prompt_in_use: NotRequired[Annotated[str | None, PrivateStateAttr]]
+    """For the review of a tool call, which has no model request to read it from."""
+
+
+class ReviewMiddleware(AgentMiddleware[ReviewState, Any]):
+    """Has a grader review an agent's answers, and its calls of the named tools.
+
+    An answer that does not pass goes back with the feedback, and the best one is kept. Its grade
+    is in the state's `review`. A review that fails approves nothing.
+
+    Args:
+        grader: What `create_panel` or `create_grader` returns.
+        max_revisions: How often one answer may be written again.
+        on_fail: What becomes of an answer that never passes: "flag" sends it all the same, "block"
+            sends an apology, and "interrupt" asks a person, who also decides on refused calls.
+        tools: Tools, or their names, whose calls run only if they pass.
+        timeout: The seconds to wait for the next review. Default: the timeout of its model.
+    """
+
+    state_schema = ReviewState
+
+    def __init__(
+        self,
+        grader: Judge,
+        *,
+        max_revisions: int = 2,
+        on_fail: OnFail = "flag",
+        tools: Iterable[str | BaseTool | Callable[..., Any]] = (),
+        timeout: float | None = None,
+    ) -> None:
+        if not is_grader(grader):
+            raise InputError("This is not a grader. Give one such as create_panel(model).")
+        require_count("max_revisions", max_revisions, least=0)
+        require_choice("on_fail", on_fail, get_args(OnFail))
+        if timeout is not None and not (
+            isinstance(timeout, int | float) and 0 < timeout <= math.inf
+        ):
+            raise InputError(f"timeout is {timeout!r}. Give a number of seconds above 0.")
+        source = require_source(grader)
+        if source.spec.settings.get("needs") == "reference":
+            raise InputError("This rubric needs a reference, and an app has none. Choose another.")
+        self._max_revisions, self._on_fail = max_revisions, on_fail
+        self._pauses = on_fail == "interrupt" or source.spec.needs_a_person
+        given = [tools] if isinstance(tools, str | BaseTool) else tools
+        self._reviewed, self._offered = set(map(_name_of, given)), set[str]()
+        clients = [each for each in source.models() if isinstance(each, ModelClient)]
+        seconds = timeout or max(client.backend.timeout for client in clients)
+        # The grader keeps its checkpoints in the agent's checkpointer, and not in one of its own.
+        grader = grader.copy({"checkpointer": None}) if isinstance(grader, Pregel) else grader
+        self._assignment = partial(Assignment, grader, seconds, on_fail == "interrupt")
+        self._loop = create_loop()
+
+    def before_agent(self, state: ReviewState, runtime: Any) -> State:
+        if self._pauses:
+            require_checkpointer("A review by a person")
+        return {"review": None, "rejected_drafts": []}
+
+    def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Any:
+        return run(self._answer(request, handler), get_config())
+
+    async def awrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[..., Awaitable[Any]]
+    ) -> Any:
+        return await arun(self._answer(request, handler), get_config())
+
+    @hook_config(can_jump_to=["end"])
+    def after_model(self, state: ReviewState, runtime: Any) -> State | None:
+        """An agent with structured output would go on asking its model for one."""
+        return {"jump_to": "end"} if "blocked" in (state.get("review") or ()) else None
+
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[..., Any]) -> Any:
+        return run(self._call(request, handler), get_config())
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[..., Awaitable[Any]]
+    ) -> Any:
+        return await arun(self._call(request, handler), get_config())
+
+    def _answer(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Steps[Any]:
+        self._offered.update(map(_name_of, request.tools))
+        state: Any = request.state
+        earlier = state.get("rejected_drafts", [])
+
+        def rejected(drafts: Sequence[Draft]) -> list[State]:
+            after = request.messages[-1].id if request.messages else None
+            return [*earlier, *({"after": after, **draft} for draft in drafts)]
+
+        def write(drafts: list[Draft]) -> Steps[Draft]:
+            messages = _with_feedback(request.messages, rejected(drafts))
+            made = yield _handled(handler, request.override(messages=messages))
+            calls_tools = any(getattr(message, "tool_calls", None) for message in made.result)
+            is_answer = made.structured_response is not None or not calls_tools
+            return Draft(
+                messages=made.result, structured=made.structured_response, is_reviewed=is_answer
+            )
+
+        revisions = self._max_revisions - len(earlier)
+        assignment = self._assignment(write, partial(_answer_texts, request), revisions)
+        outcome = yield from run_loop(self._loop, assignment)
+        kept, drafts = outcome["kept"], rejected(outcome["drafts"])
+        response = ModelResponse(kept["messages"], kept["structured"])
+        if not kept["is_reviewed"]:  # A revision may begin by calling a tool.
+            update: State = {"review": None, "rejected_drafts": drafts[:-1]}
+            update["system_prompt_in_use"] = request.system_prompt if self._reviewed else None
+            return ExtendedModelResponse(response, Command(update=update))
+        steps = _last_turn(request.messages)[1]
+        reviews = [each["grade"] for each in drafts] + list(filter(None, map(_review_of, steps)))
+        usage = sum((Usage(**each["usage"]) for each in reviews), Usage())
+        errors = filter(None, [kept["grade"]["error"], outcome.get("revision_error")])
+        review: State = kept["grade"] | {"error": " ".join(errors) or None}
+        review |= {"revisions": len(drafts) - 1, "usage": usage.model_dump()}
+        if not _is_approved(review) and self._on_fail != "flag":
+            review["blocked"] = _answer_of(kept, [])
+            response = ModelResponse([AIMessage(BLOCKED, id=uuid4().hex)])
+        update = {"review": review, "rejected_drafts": []}
+        return ExtendedModelResponse(response, Command(update=update))
+
+    def _call(self, request: ToolCallRequest, handler: Callable[..., Any]) -> Steps[Any]:
+        known = self._offered | {tool.name for tool in request.runtime.tools}
+        if unknown := sorted(self._reviewed - known):
+            raise InputError(
+                f"ReviewMiddleware is to review {listed(unknown)}, and the agent has no such tool, "
+                f"so none was run. Its tools are {listed(sorted(known))}."
+            )
+        # Where a person has edited the call, it is the edited one that will run.
+        edits = request.state.get("hitl_edited_tool_calls") or {}
+        call: Any = {**request.tool_call, **edits.get(request.tool_call["id"], {})}
+        if call["name"] not in self._reviewed:
+            return (yield _handled(handler, request))
+
+        def write(drafts: list[Draft]) -> Steps[Draft]:
+            yield from ()
+            return Draft(messages=[AIMessage("", tool_calls=[call])], is_reviewed=True)
+
+        texts = partial(_call_texts, request.state)
+        grade = (yield from run_loop(self._loop, self._assignment(write, texts)))["kept"]["grade"]
+        if approved := _is_approved(grade):
+            result = yield _handled(handler, request)
+        else:
+            outcome = "could not be made" if grade["passed"] is None else "did not pass"
+            refusal = REFUSED.format(outcome=outcome, why=grade["feedback"]).strip()
+            result = ToolMessage(
+                refusal, name=call["name"], tool_call_id=call["id"], status="error"
+            )
+        about = {"approved": approved} | {key: grade[key] for key in ("score", "error", "usage")}
+        for message in messages_in(result):
+            if getattr(message, "tool_call_id", None) == call["id"]:
+                message.response_metadata["review"] = about
+        return result
+
+
+def _handled(handler: Callable[..., Any], request: Any) -> Wait:
+    """The handler is sync or async, as the hook is that was given it."""
+    return Wait(lambda _: handler(request), lambda _: handler(request))
+
+
+def _name_of(tool: Any) -> str:
+    return str(getattr(tool, "name", None) or getattr(tool, "__name__", tool))
+
+
+def _is_approved(grade: State) -> bool:
+    return bool(grade["passed"] or grade.get("approved_by_a_person"))
+
+
+def _review_of(message: BaseMessage) -> State | None:
+    return message.response_metadata.get("review") if isinstance(message, ToolMessage) else None
+
+
+def _with_feedback(messages: Sequence[Any], rejected: list[State]) -> list[Any]:
+    """The history as the agent's model sees it: with each rejected draft and its feedback."""
+    seen = []
+    for message in messages:
+        seen.append(message)
+        for draft in (each for each in rejected if each["after"] == message.id):
+            feedback = draft["grade"]["feedback"] or draft["grade"]["explanation"]
+            seen += [*draft["messages"], HumanMessage(REVISE.format(feedback=feedback))]
+    return seen
+
+
+def _last_turn(messages: Sequence[Any]) -> tuple[list[Any], list[Any]]:
+    """The conversation up to the user's last message, and the agent's steps since."""
+    end = max((n for n, each in enumerate(messages, 1) if each.type == "human"), default=0)
+    return list(messages[:end]), list(messages[end:])
+
+
+def _content(messages: Sequence[Any], role: str) -> Any:
+    said: Any = text_or_messages(messages) if messages else []
+    return plain(said, role) or ""
+
+
+def _answer_of(draft: Draft, steps: list[Any]) -> Any:
+    if (structured := draft["structured"]) is None:
+        return _content([*steps, *draft["messages"]], "assistant")
+    # The messages only repeat it, as JSON or as the call of a tool.
+    return response_of(_content(steps, "assistant") or [], {"structured_response": structured})
+
+
+def _answer_texts(request: ModelRequest[Any], draft: Draft) -> State:
+    """A refused call is context, and no step: no revision could mend it."""
+    question, steps = _last_turn(request.messages)
+    refused = {m.tool_call_id for m in steps if (r := _review_of(m)) and not r["approved"]}
+    context, kept = list(filter(None, [request.system_prompt])), []
+    for message in steps:
+        if calls := getattr(message, "tool_calls", None):
+            context += (
+                f"This call was refused, and did not run: {call['name']}({json_text(call['args'])})"
+                for call in calls
+                if call["id"] in refused
+            )
+            ran = [call for call in calls if call["id"] not in refused]
+            kept += [AIMessage(message.text, tool_calls=ran)] if ran or message.text else []
+        elif getattr(message, "tool_call_id", None) not in refused:
+            kept.append(message)
+    response = _answer_of(draft, kept)
+    return {"question": _content(question, "user"), "response": response, "context": context}
+
+
+def _call_texts(state: State, draft: Draft) -> State:
+    """The response is that one call. All that came before it is the question."""
+    messages = state["messages"]
+    end = max(place for place, message in enumerate(messages) if message.type == "ai")
+    return {
+        "question": _content(messages[:end], "user"),
+        "response": _content(draft["messages"], "assistant"),
+        "context": [*filter(None, [state.get("system_prompt_in_use")]), NOT_RUN_YET],
+    }
