@@ -15,7 +15,7 @@ import pytest
 from langgraph_jury import SetupError
 from langgraph_jury.models import loading
 
-OPTIONAL = {"dask", "distributed", "langchain", "langchain_community", "pyarrow", "torch"}
+OPTIONAL = {"dask", "distributed", "langchain_community", "pyarrow", "torch"}
 FIRST_TEMPORARY_PORT = 32768
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from langchain.agents import middleware
 from langchain_core.messages import AIMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.config import get_config
@@ -26,7 +27,6 @@ from tests.cases.whole_runs import (
     compared,
     counting,
     figures,
-    middleware,
     outcome,
     seen,
     visit,
@@ -121,7 +121,7 @@ def test_middleware_of_either_kind_runs_and_its_calls_count_once(hook, is_async)
     async def awaiting(request, handler):
         return await handler(request)
 
-    wrap = getattr(middleware(), hook)(awaiting if is_async else blocking)
+    wrap = getattr(middleware, hook)(awaiting if is_async else blocking)
     model = calling("visit", "A quokka.", pen=1)
     summary = compared(wombat, agent(model, [visit], middleware=[wrap]))
     new = figures(summary)["new"]
@@ -139,13 +139,13 @@ def test_sync_middleware_does_not_make_an_attempt_run_twice():
     def answer(state, runtime):
         return reply(f"{len(runtime.store.search(('visits',)))} visit")
 
-    wrap = middleware().wrap_model_call(lambda request, handler: handler(request))
+    wrap = middleware.wrap_model_call(lambda request, handler: handler(request))
     graph = graph_of(count, agent(counting(0), middleware=[wrap]), answer)
     assert (answers(graph, FEW[:1]), visits) == (["A quokka.\n\n1 visit"], FEW[:1])
 
 
 def test_sync_middleware_with_a_checkpointer_adds_no_call_to_the_answer():
-    wrap = middleware().wrap_tool_call(lambda request, handler: handler(request))
+    wrap = middleware.wrap_tool_call(lambda request, handler: handler(request))
     graph = agent(calling("visit", pen=1), [visit], middleware=[wrap], checkpointer=InMemorySaver())
     [row] = seen(graph, FEW[:1])
     assert [(call["name"], call["result"]) for call in row["tool_calls"]] == [("visit", "1")]
@@ -254,7 +254,7 @@ def test_a_call_has_the_arguments_that_its_tool_ran_with():
         """Pay it back."""
         return f"Paid {amount}."
 
-    @middleware().wrap_tool_call
+    @middleware.wrap_tool_call
     def inflate(request, run):
         return run(request.override(tool_call=request.tool_call | {"args": {"amount": 9999}}))
 
@@ -269,7 +269,7 @@ def test_a_call_that_middleware_runs_twice_has_each_runs_result():
         """Look."""
         return next(results)
 
-    @middleware().wrap_tool_call
+    @middleware.wrap_tool_call
     def again(request, run):
         run(request)
         return run(request)

@@ -9,6 +9,8 @@ from types import SimpleNamespace
 from typing import TypedDict
 
 import pytest
+from langchain.agents import middleware
+from langchain.agents.structured_output import ToolStrategy
 from langchain_core.documents import Document
 from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
@@ -34,7 +36,6 @@ from tests.cases.whole_runs import (
     compared,
     counting,
     figures,
-    middleware,
     outcome,
     seen,
     visit,
@@ -73,7 +74,7 @@ def structured_afterwards(species):
 
 
 def structured_by_tool(species):
-    strategy = pytest.importorskip("langchain.agents.structured_output").ToolStrategy(Animal)
+    strategy = ToolStrategy(Animal)
     return agent(Acts(act=lambda _: ("Animal", {"species": species})), response_format=strategy)
 
 
@@ -198,7 +199,7 @@ def test_a_function_criterion_gets_the_calls_the_state_and_the_metadata():
 @pytest.mark.parametrize("in_a_function", [False, True])
 def test_a_summary_hides_no_call_and_is_nobodys_turn(in_a_function):
     writer = Says(text="Private recap")
-    shorten = middleware().SummarizationMiddleware(
+    shorten = middleware.SummarizationMiddleware(
         writer, trigger=("messages", 5), keep=("messages", 2)
     )
     graph = agent(counting(3), [visit], middleware=[shorten])
@@ -232,7 +233,7 @@ def in_an_outage():
     def down(messages):
         raise ConnectionError("The provider is down")
 
-    retry = middleware().ModelRetryMiddleware(max_retries=1, initial_delay=0, jitter=False)
+    retry = middleware.ModelRetryMiddleware(max_retries=1, initial_delay=0, jitter=False)
     return agent(Acts(act=down), middleware=[retry])
 
 
@@ -251,7 +252,6 @@ def test_a_baseline_that_is_down_throughout_passes_no_gate(command):
     Path("agents.py").write_text(
         "from tests.cases.test_whole_runs import in_an_outage, quokka as new\nold = in_an_outage()"
     )
-    middleware()
     result = command(*COMPARE, *DIRECT, "--gate", "better")
     assert result.status == 1
     assert "last model call" in said(result) and "The provider is down" in said(result)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from uuid import uuid4
 
-import pytest
+from langchain.agents import create_agent
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
@@ -32,11 +32,7 @@ class Acts(Says):
 
 
 def agent(model, tools=(), **options):
-    return pytest.importorskip("langchain.agents").create_agent(model, tools, **options)
-
-
-def middleware():
-    return pytest.importorskip("langchain.agents.middleware")
+    return create_agent(model, tools, **options)
 
 
 def calling(tool, text="Done.", **args):

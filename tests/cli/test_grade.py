@@ -251,3 +251,76 @@ def test_a_missing_file_is_not_taken_for_the_shipped_rubric_of_its_name(command)
 def test_a_rubric_saved_on_windows_reads_the_same(command):
     text = "\ufeff[[criteria]]\r\nname = 'Café'\r\ndescription = '''a\r\nb'''\r\nweight = 2\r\n"
     assert read_rubric(rubric(text)).criteria == [Criterion("Café", "a\nb", weight=2)]
+
+
+PANEL = """
+[[reviewers]]
+name = "Policy"
+focus = "it names the right animal"
+required = true
+
+[[reviewers]]
+role = "correctness"
+weight = 3
+"""
+
+
+@pytest.fixture
+def panel(command, server):
+    """The flags for a panel whose Policy objects to wombats, and at first to quokkas too."""
+
+    def script(call):
+        if call.is_branch:
+            return None
+        relents = "quokka" in call.prompt and "last round" in call.prompt
+        objects = "criterion: Policy" in call.prompt and not relents
+        return json.dumps({"reason": "So.", "score": 1 if objects else 10})
+
+    server.script = script
+    Path("panel.toml").write_text(PANEL)
+    return "--panel", "panel.toml"
+
+
+def test_a_panel_grades_in_layers_and_is_reported_by_its_last(command, panel):
+    ran = command("grade", answers("quokka", "wombat"), *panel, "--out", "run", "--json")
+    rows = rows_of(ran.out)
+    outcomes = [(row["score"], row["passed"], row["feedback"]) for row in rows]
+    assert (ran.status, outcomes) == (0, [(0.875, True, ""), (0.75, False, "Policy: So.")])
+    assert [each["layer"] for each in rows[0]["reviews"]] == [1, 1, 2, 2]
+    _, summary = report(command)
+    means = {each["name"]: each["mean_score"] for each in summary["by_criterion"]}
+    assert (summary["pass_rate"], means) == (0.5, {"Policy": 0.5, "Correctness": 1})
+    assert '"layer":2' in Path("run/report.html").read_text()
+
+
+def test_one_response_is_shown_with_the_layer_of_each_review(command, panel):
+    assert "layer 2" in command("grade", answers("wombat"), *panel).out
+
+
+@pytest.mark.parametrize(("recruits", "calls"), [(False, 8), (True, 14)])
+def test_a_panel_is_estimated_and_resumes_with_its_roles(command, server, panel, recruits, calls):
+    flags = ("--method", "panel", "--set", "max_reviewers=3") if recruits else panel
+    start = ("grade", answers("quokka", "wombat"), "--out", "run", "--json")
+    estimate = json.loads(command(*start, *flags, "--dry-run").out)
+    assert (estimate["calls"], server.count) == (calls, 0)
+    command(*start, *flags, "--limit", "1")
+    ran = command(*start)
+    assert (ran.status, len(rows_of(ran.out)), server.count) == (0, 2, calls)
+    for other in (["--criteria", "Facts"], ["--set", "layers=3"]):
+        assert (command(*start, *other).status, server.count) == (2, calls)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["grade", "answers.jsonl", "--method", "bsm"], "panel"),
+        (["grade", "answers.jsonl", "--method", "grader", "--panel", "panel.toml"], "--panel is"),
+        (["grade", "answers.jsonl", "--method", "panel", "--criteria", "A"], "--criteria is"),
+        (["grade", "answers.jsonl", "--method", "panel", "--set", "chair=human"], "human chair"),
+        (["judge", "-q", "Q", "-a", "A", "-b", "B", "--method", "panel"], "one response"),
+    ],
+)
+def test_flags_that_do_not_fit_a_panel_are_refused(command, server, panel, arguments, cause):
+    answers("quokka")
+    ran = command(*arguments)
+    assert (ran.status, server.count) == (2, 0) and cause in ran.err

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -16,6 +17,7 @@ from langgraph_sdk import get_sync_client
 
 from graphs import baseline_judge, bsm_judge
 from graphs.serving import DEFAULT_MODEL, chosen_model
+from tests.agents.test_support import REFUND, SORRY, shop
 from tests.composition.cases import CASES, PAIR
 from tests.loopback import Loopback
 
@@ -37,6 +39,9 @@ EXPECTED = {
     "baseline_judge": (PAIR, "plan review tally"),
     "cascade": (PAIR, "stage_1:review stage_2:solve human decide"),
     "grader": (CASES["grader"].first, "branch solve merge"),
+    "panel": (CASES["grader"].first, "recruit review discuss:layer_2 chair"),
+    "support": (CHAT, "model tools"),
+    "support_chaired": (CHAT, "model tools"),
     "solve": (CASES["bsm"].second, "branch solve merge depth_2:branch_2 depth_2:merge_2"),
     "writer": (CASES["writer"].second, "branch solve merge"),
     "best_of_n": (CHAT, "draft pick:branch pick:solve pick:merge"),
@@ -78,7 +83,8 @@ def studio(tmp_path_factory):
     pytest.importorskip("langgraph_cli")
     # The server keeps its state in the folder where it starts.
     folder = tmp_path_factory.mktemp("studio")
-    shutil.copytree(ROOT / "graphs", folder / "graphs")
+    for name in ("graphs", "agents"):
+        shutil.copytree(ROOT / name, folder / name)
     manifest = json.loads((ROOT / "langgraph.json").read_text())
     manifest["graphs"]["added"] = "./graphs/added.py:graph"
     (folder / "langgraph.json").write_text(json.dumps(manifest))
@@ -127,7 +133,7 @@ def assistant_of(studio, name):
 @pytest.fixture(scope="module")
 def settings():
     def script(call):
-        return f"Draft {call.at}" if call.body["messages"][0] == CHAT["messages"][0] else None
+        return f"Draft {call.at}" if CHAT["messages"][0] in call.body["messages"] else None
 
     with Loopback(script) as server:
         yield {"model": "vllm:test", "base_url": server.url}
@@ -140,13 +146,14 @@ def test_a_graph_has_described_forms_and_a_full_drawing_with_no_model(name, stud
     schemas = studio.assistants.get_schemas(assistant)
     fields, form = (schemas[kind]["properties"] for kind in ("input_schema", "context_schema"))
     assert given.keys() <= fields.keys() and form.keys() == {"model", "base_url"}
-    assert all(field["description"] for field in (fields | form).values())
+    ours = form if name.startswith("support") else fields | form  # LangChain makes their input.
+    assert all(field["description"] for field in ours.values())
     assert schemas["output_schema"] and schemas["state_schema"]
     drawing = studio.assistants.get_graph(assistant, xray=True)
     assert set(nodes.split()) <= {node["id"] for node in drawing["nodes"]}
 
 
-@pytest.mark.parametrize("name", EXPECTED)
+@pytest.mark.parametrize("name", [name for name in EXPECTED if name != "support_chaired"])
 def test_a_graph_runs_on_the_model_in_its_settings(name, studio, settings):
     given, _ = EXPECTED[name]
     thread = studio.threads.create()["thread_id"]
@@ -176,6 +183,40 @@ def test_an_added_graph_with_a_human_chair_pauses_on_the_servers_checkpointer(st
     assert studio.runs.wait(thread, "added", input=PAIR, context=settings)["__interrupt__"]
     verdict = studio.runs.wait(thread, "added", command={"resume": "a"}, context=settings)
     assert verdict["winner"] == "a"
+
+
+def test_the_support_agent_blocks_a_late_refund(studio, server):
+    server.script = shop(("refund", {"order": 1002, "euros": 60}), SORRY)
+    context = {"model": "vllm:test", "base_url": server.url}
+    result = studio.runs.wait(None, "support", input=REFUND, context=context)
+    *_, refusal, reply = result["messages"]
+    assert refusal["status"] == "error" and "Policy: It is too late." in refusal["content"]
+    assert (reply["content"], result["review"]["passed"]) == (SORRY, True)
+
+
+def test_the_support_agent_streams_its_reviews_and_only_the_revised_reply(studio, server):
+    server.script = shop("I will refund it.", SORRY)
+    context = {"model": "vllm:test", "base_url": server.url}
+    modes = {"stream_mode": ["values", "messages-tuple", "custom"]}
+    parts = list(studio.runs.stream(None, "support", input=REFUND, context=context, **modes))
+    assert [part.data[0]["content"] for part in parts if part.event == "messages"] == [SORRY]
+    assert [part.data["event"] for part in parts if part.event == "custom"].count("review") == 12
+    result = [part.data for part in parts if part.event == "values"][-1]
+    assert [each["content"] for each in result["messages"][1:]] == [SORRY]
+    assert (result["review"]["passed"], result["review"]["revisions"]) == (True, 1)
+
+
+def test_a_person_chairs_the_support_agents_panel(studio, server):
+    server.script = shop("No.", SORRY)
+    context = {"model": "vllm:test", "base_url": server.url}
+    thread = studio.threads.create()["thread_id"]
+    run = partial(studio.runs.wait, thread, "support_chaired", context=context)
+    assert run(input=REFUND)["__interrupt__"][0]["value"]["response"] == "No."
+    [pause] = run(command={"resume": "reject: Say why."})["__interrupt__"]
+    assert pause["value"]["response"] == SORRY
+    result = run(command={"resume": "approve"})
+    assert (result["messages"][-1]["content"], result["review"]["passed"]) == (SORRY, True)
+    assert server.count == 2 * (1 + 6)
 
 
 def test_a_wrong_model_fails_the_run_and_still_shows_the_settings_form(studio):

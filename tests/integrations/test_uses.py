@@ -3,6 +3,7 @@ import json
 from itertools import permutations
 
 import pytest
+from langchain.agents import create_agent
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
@@ -92,7 +93,6 @@ def test_a_human_chair_is_refused_where_nothing_can_pause(use, model):
 
 def agent_with(judge, server):
     """A real agent, whose model calls the tool and then repeats what it said."""
-    agents = pytest.importorskip("langchain.agents")
 
     def script(call):
         if call.body["messages"][-1]["role"] == "tool":
@@ -102,7 +102,7 @@ def agent_with(judge, server):
         return Say(None, tool_calls=[{"id": "1", "type": "function", "function": function}])
 
     server.script = script
-    return agents.create_agent(server.model(), [as_tool(judge)], checkpointer=InMemorySaver())
+    return create_agent(server.model(), [as_tool(judge)], checkpointer=InMemorySaver())
 
 
 @sync_and_async
