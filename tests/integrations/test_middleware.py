@@ -7,7 +7,11 @@ from uuid import uuid4
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware, wrap_tool_call
+from langchain.agents.middleware import (
+    HumanInTheLoopMiddleware,
+    SummarizationMiddleware,
+    wrap_tool_call,
+)
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
 from langchain.tools import ToolRuntime, tool
 from langchain_core.language_models import GenericFakeChatModel
@@ -233,7 +237,7 @@ def test_structured_output_is_revised_and_none_is_left_when_blocked(call, strate
 @each_strategy
 @pytest.mark.parametrize(
     "is_strict",
-    [pytest.param(True, marks=pytest.mark.xfail(strict=True, reason="It becomes a dict.")), False],
+    [True, False],
 )
 def test_a_structured_response_keeps_its_class_over_a_pause(strategy, is_strict):
     # The tests run with LANGGRAPH_STRICT_MSGPACK.
@@ -244,7 +248,6 @@ def test_a_structured_response_keeps_its_class_over_a_pause(strategy, is_strict)
     assert app.invoke(Command(resume="approve"))["structured_response"] == Reply(text="Good.")
 
 
-@pytest.mark.xfail(strict=True, reason="The answer is approved before the call is reviewed.")
 def test_a_structured_answer_does_not_claim_a_call_beside_it_that_is_then_refused():
     agent = {"response_format": ToolStrategy(Reply)}
     answer = ("Reply", {"text": "Paid."})
@@ -269,6 +272,7 @@ def test_parallel_calls_are_reviewed_one_by_one_and_only_those_that_pass_run(cal
     for message, passed in [(refused, False), (ran, True)]:
         about = message.response_metadata["review"]
         assert about == {
+            "passed": passed,
             "approved": passed,
             "score": passed,
             "error": None,
@@ -337,7 +341,6 @@ def test_a_call_is_reviewed_as_a_person_left_it(call, order, asked, decision, pa
 
 
 @pytest.mark.parametrize("order", [1, -1], ids=["person first", "review first"])
-@pytest.mark.xfail(strict=True, reason="The grader is shown the call as it was before the edit.")
 def test_an_answer_is_not_blamed_for_arguments_that_a_person_replaced(order):
     person, rows = HumanInTheLoopMiddleware({"refund": True}), []
     options = {"grader": watching(rows), "max_revisions": 0, "on_fail": "block"}
@@ -347,7 +350,6 @@ def test_an_answer_is_not_blamed_for_arguments_that_a_person_replaced(order):
     assert (app.paid, said(result)[-1]) == ([7], "Done.")
 
 
-@pytest.mark.xfail(strict=True, reason="The grader is shown the call as a step that ran.")
 def test_an_answer_is_not_blamed_for_a_call_that_a_person_rejected():
     person = HumanInTheLoopMiddleware({"refund": True})
     options = {"grader": watching([]), "max_revisions": 0, "on_fail": "block"}
@@ -374,7 +376,9 @@ def test_a_person_decides_on_each_refused_call(call):
     app = App([LARGE, SMALL, ("refund", {"euros": 5000})], "Done.", on_fail="interrupt")
     pauses = call(app, ASK)["__interrupt__"]
     assert (len(pauses), app.paid, app.calls) == (2, [5], (1, 3))
-    answers = {p.id: "reject: Never." if "5000" in str(p.value) else "approve" for p in pauses}
+    answers = {
+        p.id: "reject: Never." if "5000" in str(p.value["response"]) else "approve" for p in pauses
+    }
     app.judge.quality = len
     result = call(app, Command(resume=answers))
     assert (app.paid, app.calls) == ([5, 500], (2, 4)) and "Never." in results(result)[2].text
@@ -463,7 +467,6 @@ def test_an_objection_counts_though_another_review_failed():
     assert of(result, "passed", "status", "revisions") == (False, "partial", 1)
 
 
-@pytest.mark.xfail(strict=True, reason="Only the error of the kept draft is given.")
 def test_the_cause_is_given_when_the_review_of_a_revision_fails():
     grader = by_code(Criterion("Odd", lambda row: row["response"] != "One." and 1 / 0))
     with pytest.warns(UserWarning, match="approves nothing"):
@@ -557,3 +560,48 @@ def test_grade_counts_the_reviewers_calls_as_the_agents_and_hides_the_review(tmp
 def test_a_wrong_setting_is_refused(options, cause):
     with pytest.raises(InputError, match=cause):
         App(**options)
+
+
+def test_steps_that_a_summary_has_removed_are_still_reviewed():
+    summary = SummarizationMiddleware(Says(), trigger=("messages", 4), keep=("messages", 2))
+    rows = []
+    app = App(
+        [LARGE],
+        [SMALL],
+        [SMALL],
+        "Done.",
+        grader=watching(rows),
+        tools=(),
+        max_revisions=0,
+        around=lambda review: [summary, review],
+    )
+    result = app.invoke()
+    assert "500" not in str([m.tool_calls for m in result["messages"] if m.type == "ai"])
+    assert [call["args"]["euros"] for call in rows[-1]["tool_calls"]] == [500, 5, 5]
+    assert rows[-1]["question"][-1]["content"] == "Help me." and not result["review"]["passed"]
+
+
+def test_a_malformed_structured_answer_stays_out_of_the_history():
+    app = App(
+        [("Reply", {"wrong": "bad"})],
+        [("Reply", {"text": "Fine."})],
+        agent={"response_format": ToolStrategy(Reply)},
+    )
+    result = app.invoke()
+    assert result["structured_response"] == Reply(text="Fine.") and "bad" not in str(
+        result["messages"]
+    )
+
+
+def test_an_answer_is_not_blamed_for_a_call_that_a_person_let_run():
+    app = App([LARGE], "Done.", on_fail="interrupt")
+    app.invoke()
+    result = app.invoke(Command(resume="approve"))
+    assert (app.paid, *of(result, "passed", "revisions")) == ([500], True, 0)
+
+
+def test_the_review_of_a_call_is_told_of_those_beside_it():
+    rows = []
+    App([SMALL, ("refund", {"euros": 6})], "Done.", grader=watching(rows)).invoke()
+    [row] = [row for row in rows if [c["args"] for c in row["tool_calls"]] == [SMALL[1]]]
+    assert 'At the same time, the agent also calls: refund({"euros": 6})' in row["context"]

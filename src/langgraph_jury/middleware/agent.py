@@ -16,11 +16,12 @@ from langchain.agents.middleware import (
     hook_config,
 )
 from langchain.agents.middleware.types import OmitFromInput, PrivateStateAttr
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.tools import BaseTool
 from langgraph.config import get_config
 from langgraph.pregel import Pregel
 from langgraph.types import Command
+from pydantic import TypeAdapter
 
 from langgraph_jury.errors import InputError, require_choice, require_count
 from langgraph_jury.graph.builder import State
@@ -28,10 +29,16 @@ from langgraph_jury.graph.steps import Steps, Wait, arun, run
 from langgraph_jury.judges.method import Judge, is_grader, require_source
 from langgraph_jury.judges.reviewing.decision import require_checkpointer
 from langgraph_jury.middleware.loop import Assignment, Draft, create_loop, run_loop
+from langgraph_jury.middleware.reading import (
+    Turn,
+    answer_of,
+    answer_texts,
+    call_texts,
+    review_of,
+    turn_in,
+)
 from langgraph_jury.models.client import ModelClient
 from langgraph_jury.records import Usage
-from langgraph_jury.records.json_data import json_text
-from langgraph_jury.records.messages import plain, response_of, text_or_messages
 from langgraph_jury.systems.observer import messages_in
 from langgraph_jury.text import listed
 
@@ -43,17 +50,17 @@ Reviewers read your last reply before it was sent, and objected:
 
 Write that reply again, and mend what they found. Keep what was right. Give only the new reply, \
 with no word about the review."""
-NOT_RUN_YET = "The response is a tool call that has not run yet. Judge whether it should run."
 REFUSED = "This call was not run, because its review {outcome}.\n{why}"
 BLOCKED = "I could not give an answer that passed review."
+
+_TRIES_AT_A_SCHEMA = 5
 
 
 class ReviewState(AgentState[Any]):
     review: NotRequired[Annotated[State | None, OmitFromInput]]
     rejected_drafts: NotRequired[Annotated[list[State], PrivateStateAttr]]
     """This turn's, each with the id of the message that it came `after`."""
-    system_prompt_in_use: NotRequired[Annotated[str | None, PrivateStateAttr]]
-    """For the review of a tool call, which has no model request to read it from."""
+    turn_so_far: NotRequired[Annotated[Turn, PrivateStateAttr]]
 
 
 class ReviewMiddleware(AgentMiddleware[ReviewState, Any]):
@@ -107,7 +114,7 @@ class ReviewMiddleware(AgentMiddleware[ReviewState, Any]):
     def before_agent(self, state: ReviewState, runtime: Any) -> State:
         if self._pauses:
             require_checkpointer("A review by a person")
-        return {"review": None, "rejected_drafts": []}
+        return {"review": None, "rejected_drafts": [], "turn_so_far": turn_in(state["messages"])}
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Any:
         return run(self._answer(request, handler), get_config())
@@ -134,6 +141,7 @@ class ReviewMiddleware(AgentMiddleware[ReviewState, Any]):
         self._offered.update(map(_name_of, request.tools))
         state: Any = request.state
         earlier = state.get("rejected_drafts", [])
+        turn = turn_in(request.messages, state.get("turn_so_far"), request.system_prompt)
 
         def rejected(drafts: Sequence[Draft]) -> list[State]:
             after = request.messages[-1].id if request.messages else None
@@ -141,30 +149,42 @@ class ReviewMiddleware(AgentMiddleware[ReviewState, Any]):
 
         def write(drafts: list[Draft]) -> Steps[Draft]:
             messages = _with_feedback(request.messages, rejected(drafts))
-            made = yield _handled(handler, request.override(messages=messages))
-            calls_tools = any(getattr(message, "tool_calls", None) for message in made.result)
-            is_answer = made.structured_response is not None or not calls_tools
-            return Draft(
-                messages=made.result, structured=made.structured_response, is_reviewed=is_answer
+            for _ in range(_TRIES_AT_A_SCHEMA):
+                made = yield _handled(handler, request.override(messages=messages))
+                made = _without_early_answer(made)
+                structured, last = made.structured_response, made.result[-1]
+                if structured is not None or not isinstance(last, ToolMessage):
+                    is_answer = structured is not None or not getattr(last, "tool_calls", None)
+                    return Draft(messages=made.result, structured=structured, is_reviewed=is_answer)
+                messages = [*messages, *made.result]  # A malformed answer is a draft too.
+            raise ValueError(
+                f"The model's answer did not fit its schema in {_TRIES_AT_A_SCHEMA} tries."
             )
 
         revisions = self._max_revisions - len(earlier)
-        assignment = self._assignment(write, partial(_answer_texts, request), revisions)
+        assignment = self._assignment(
+            write, partial(answer_texts, request.messages, turn), revisions
+        )
         outcome = yield from run_loop(self._loop, assignment)
         kept, drafts = outcome["kept"], rejected(outcome["drafts"])
-        response = ModelResponse(kept["messages"], kept["structured"])
+        response = ModelResponse(kept["messages"], _typed(kept["structured"], request))
         if not kept["is_reviewed"]:  # A revision may begin by calling a tool.
-            update: State = {"review": None, "rejected_drafts": drafts[:-1]}
-            update["system_prompt_in_use"] = request.system_prompt if self._reviewed else None
+            update: State = {"review": None, "rejected_drafts": drafts[:-1], "turn_so_far": turn}
             return ExtendedModelResponse(response, Command(update=update))
-        steps = _last_turn(request.messages)[1]
-        reviews = [each["grade"] for each in drafts] + list(filter(None, map(_review_of, steps)))
+        reviews = [each["grade"] for each in drafts] + list(
+            filter(None, map(review_of, turn["steps"]))
+        )
         usage = sum((Usage(**each["usage"]) for each in reviews), Usage())
-        errors = filter(None, [kept["grade"]["error"], outcome.get("revision_error")])
+        causes = [
+            kept["grade"]["error"],
+            drafts[-1]["grade"]["error"],
+            outcome.get("revision_error"),
+        ]
+        errors = dict.fromkeys(filter(None, causes))
         review: State = kept["grade"] | {"error": " ".join(errors) or None}
         review |= {"revisions": len(drafts) - 1, "usage": usage.model_dump()}
         if not _is_approved(review) and self._on_fail != "flag":
-            review["blocked"] = _answer_of(kept, [])
+            review["blocked"] = answer_of(kept, [])
             response = ModelResponse([AIMessage(BLOCKED, id=uuid4().hex)])
         update = {"review": review, "rejected_drafts": []}
         return ExtendedModelResponse(response, Command(update=update))
@@ -179,28 +199,37 @@ class ReviewMiddleware(AgentMiddleware[ReviewState, Any]):
         # Where a person has edited the call, it is the edited one that will run.
         edits = request.state.get("hitl_edited_tool_calls") or {}
         call: Any = {**request.tool_call, **edits.get(request.tool_call["id"], {})}
-        if call["name"] not in self._reviewed:
-            return (yield _handled(handler, request))
+        ran_as = {"name": call["name"], "args": call["args"]}
+        about: State = {"ran_as": ran_as} if call["id"] in edits else {}
+        grade = None
+        if call["name"] in self._reviewed:
 
-        def write(drafts: list[Draft]) -> Steps[Draft]:
-            yield from ()
-            return Draft(messages=[AIMessage("", tool_calls=[call])], is_reviewed=True)
+            def write(drafts: list[Draft]) -> Steps[Draft]:
+                yield from ()
+                return Draft(messages=[AIMessage("", tool_calls=[call])], is_reviewed=True)
 
-        texts = partial(_call_texts, request.state)
-        grade = (yield from run_loop(self._loop, self._assignment(write, texts)))["kept"]["grade"]
-        if approved := _is_approved(grade):
+            assignment = self._assignment(write, partial(call_texts, request.state))
+            grade = (yield from run_loop(self._loop, assignment))["kept"]["grade"]
+            about["ran_as"] = ran_as
+            about["review"] = {key: grade[key] for key in ("passed", "score", "error", "usage")}
+            about["review"]["approved"] = _is_approved(grade)
+        if grade is None or _is_approved(grade):
             result = yield _handled(handler, request)
         else:
-            outcome = "could not be made" if grade["passed"] is None else "did not pass"
-            refusal = REFUSED.format(outcome=outcome, why=grade["feedback"]).strip()
-            result = ToolMessage(
-                refusal, name=call["name"], tool_call_id=call["id"], status="error"
+            result = _refusal(
+                call, grade, is_last=bool(request.tool and request.tool.return_direct)
             )
-        about = {"approved": approved} | {key: grade[key] for key in ("score", "error", "usage")}
         for message in messages_in(result):
             if getattr(message, "tool_call_id", None) == call["id"]:
-                message.response_metadata["review"] = about
+                message.response_metadata.update(about)
         return result
+
+
+def _refusal(call: State, grade: State, *, is_last: bool) -> ToolMessage:
+    """The user reads the result of a tool that ends the turn, so that one gives no feedback."""
+    outcome = "could not be made" if grade["passed"] is None else "did not pass"
+    text = REFUSED.format(outcome=outcome, why="" if is_last else grade["feedback"]).strip()
+    return ToolMessage(text, name=call["name"], tool_call_id=call["id"], status="error")
 
 
 def _handled(handler: Callable[..., Any], request: Any) -> Wait:
@@ -216,10 +245,6 @@ def _is_approved(grade: State) -> bool:
     return bool(grade["passed"] or grade.get("approved_by_a_person"))
 
 
-def _review_of(message: BaseMessage) -> State | None:
-    return message.response_metadata.get("review") if isinstance(message, ToolMessage) else None
-
-
 def _with_feedback(messages: Sequence[Any], rejected: list[State]) -> list[Any]:
     """The history as the agent's model sees it: with each rejected draft and its feedback."""
     seen = []
@@ -231,50 +256,26 @@ def _with_feedback(messages: Sequence[Any], rejected: list[State]) -> list[Any]:
     return seen
 
 
-def _last_turn(messages: Sequence[Any]) -> tuple[list[Any], list[Any]]:
-    """The conversation up to the user's last message, and the agent's steps since."""
-    end = max((n for n, each in enumerate(messages, 1) if each.type == "human"), default=0)
-    return list(messages[:end]), list(messages[end:])
+def _without_early_answer(made: ModelResponse[Any]) -> ModelResponse[Any]:
+    """A structured answer beside a real call would be written before the call's result is known."""
+    reply, *results = made.result
+    answered = {getattr(each, "tool_call_id", None) for each in results}
+    calls = [call for call in getattr(reply, "tool_calls", ()) if call["id"] not in answered]
+    if not (calls and results):
+        return made
+    content = reply.content
+    if isinstance(content, list):
+        content = [
+            b
+            for b in content
+            if isinstance(b, str) or not answered & {b.get("id"), b.get("call_id")}
+        ]
+    return ModelResponse([reply.model_copy(update={"tool_calls": calls, "content": content})])
 
 
-def _content(messages: Sequence[Any], role: str) -> Any:
-    said: Any = text_or_messages(messages) if messages else []
-    return plain(said, role) or ""
-
-
-def _answer_of(draft: Draft, steps: list[Any]) -> Any:
-    if (structured := draft["structured"]) is None:
-        return _content([*steps, *draft["messages"]], "assistant")
-    # The messages only repeat it, as JSON or as the call of a tool.
-    return response_of(_content(steps, "assistant") or [], {"structured_response": structured})
-
-
-def _answer_texts(request: ModelRequest[Any], draft: Draft) -> State:
-    """A refused call is context, and no step: no revision could mend it."""
-    question, steps = _last_turn(request.messages)
-    refused = {m.tool_call_id for m in steps if (r := _review_of(m)) and not r["approved"]}
-    context, kept = list(filter(None, [request.system_prompt])), []
-    for message in steps:
-        if calls := getattr(message, "tool_calls", None):
-            context += (
-                f"This call was refused, and did not run: {call['name']}({json_text(call['args'])})"
-                for call in calls
-                if call["id"] in refused
-            )
-            ran = [call for call in calls if call["id"] not in refused]
-            kept += [AIMessage(message.text, tool_calls=ran)] if ran or message.text else []
-        elif getattr(message, "tool_call_id", None) not in refused:
-            kept.append(message)
-    response = _answer_of(draft, kept)
-    return {"question": _content(question, "user"), "response": response, "context": context}
-
-
-def _call_texts(state: State, draft: Draft) -> State:
-    """The response is that one call. All that came before it is the question."""
-    messages = state["messages"]
-    end = max(place for place, message in enumerate(messages) if message.type == "ai")
-    return {
-        "question": _content(messages[:end], "user"),
-        "response": _content(draft["messages"], "assistant"),
-        "context": [*filter(None, [state.get("system_prompt_in_use")]), NOT_RUN_YET],
-    }
+def _typed(structured: Any, request: ModelRequest[Any]) -> Any:
+    """A strict checkpointer gives the user's own class back as a dict."""
+    schema = getattr(request.response_format, "schema", None)
+    if isinstance(structured, dict) and not isinstance(schema, dict | None):
+        return TypeAdapter(schema).validate_python(structured)
+    return structured
