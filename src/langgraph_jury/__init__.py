@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from langgraph_jury import agents as agents
+    from langgraph_jury import checks as checks
     from langgraph_jury import middleware as middleware
     from langgraph_jury import testing as testing
     from langgraph_jury.bsm.general import create_bsm as create_bsm
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from langgraph_jury.report.export import export as export
     from langgraph_jury.report.summarize import summarize as summarize
     from langgraph_jury.runs.options import Options as Options
+    from langgraph_jury.systems.user import create_simulated_user as create_simulated_user
     from langgraph_jury.writing.writer import create_writer as create_writer
 
 # Each name is imported at its first use, so that an app pays only for what it calls.
@@ -65,6 +67,7 @@ _NAMES = {
     "create_cascade": "judges.cascade",
     "create_grader": "judges.grader",
     "create_panel": "judges.panel",
+    "create_simulated_user": "systems.user",
     "create_widedeep_judge": "judges.pair_panel",
     "create_writer": "writing.writer",
     "export": "report.export",
@@ -78,6 +81,7 @@ _NAMES = {
 }
 _MODULES = {
     "agents": "agents",
+    "checks": "checks",
     "middleware": "middleware",
     "roles": "judges.roles",
     "testing": "testing",

@@ -94,7 +94,12 @@ def _prepared(kind: Kind, systems: Any, questions: Any, judge: Judge, given: Dat
         raise InputError("This is not a grader. Give one such as create_grader(model).")
     name = "grade" if kind is GRADES else "compare"
     require_source(judge := unattended(judge, name, or_grader=kind is GRADES), name)
-    return judge, read_cases(questions, options, Progress()), options, load_systems(systems)
+    return (
+        judge,
+        read_cases(questions, options, Progress()),
+        options,
+        load_systems(systems, options.setup),
+    )
 
 
 async def _ask(prepared: _Prepared, *, own_loop: bool) -> Summary:

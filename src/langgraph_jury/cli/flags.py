@@ -79,7 +79,7 @@ def _parameter(each: Field[Any], is_first: bool) -> inspect.Parameter:
         rich_help_panel=None if is_first else about["group"],
     )
     # A path stays text for now: as a Path, an empty one would be the current folder.
-    shown: Any = list[str] if repeats else str if kind is Path else kind
+    shown: Any = list[str] if repeats else str if kind in (Path, Any) else kind
     annotation: Any = Annotated[shown | None, declared]
     return inspect.Parameter(
         each.name, inspect.Parameter.KEYWORD_ONLY, default=each.default, annotation=annotation

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from langgraph_jury.models.loading import LoadedModel
     from langgraph_jury.runs.store.header import RunHeader
 
-_MODEL = "Model"
+_MODEL, _USER = "Model", "user"
 
 
 @dataclass
@@ -156,6 +156,12 @@ class SystemFlags:
         given = (f"{key}={value}" for key, value in (self.system_option or {}).items())
         return [named, [each for each in given if ".base_url=" in each]]
 
+    def user_model(self, spec: str | None, judge: ModelFlags) -> "LoadedModel | None":
+        """The simulated user's, whose settings are those of the system option `user.KEY`."""
+        given = (self.system_option or {}).items()
+        own = {k.rpartition(".")[2]: v for k, v in given if k.rpartition(".")[0] == _USER}
+        return _model(_USER, spec, own, judge) if spec else None
+
     def with_models(self, specs: dict[str, str], judge: ModelFlags) -> dict[str, Any]:
         """The specs, with a loaded model in place of each model's."""
         from langgraph_jury.systems.loading import kind_of_spec
@@ -163,6 +169,8 @@ class SystemFlags:
         own: dict[str, dict[str, str]] = {n: {} for n in specs if kind_of_spec(specs[n]) == "model"}
         for target, value in (self.system_option or {}).items():
             name, _, key = target.rpartition(".")
+            if name == _USER and name not in specs:
+                continue
             if not name or (name in specs and name not in own):
                 raise InputError(
                     f"--system-option {target} must name a system that is a model's spec, as in "

@@ -44,13 +44,14 @@ class ShownProgress(Progress):
             note(f"Keeping {kept:,} of {attempts.total:,} answers in {attempts.folder}")
         else:
             note(f"Answers to collect: {attempts.total:,}. Run folder: {attempts.folder}")
-        failing = set[str]()
+        failing = set[tuple[str, str]]()
 
         def done(name: str, made: Attempt) -> None:
-            bar.add(made.usage, failed=bool(made.error))
-            if made.error and name not in failing:  # Early enough to stop a long run.
-                failing.add(name)
-                self.warn(f"{name} gave no answer to a question. {made.error}")
+            bar.add(made.usage + (made.user_usage or Usage()), failed=bool(made.error))
+            what = "had a void conversation" if made.void else "gave no answer to a question"
+            if made.error and (name, what) not in failing:  # Early enough to stop a long run.
+                failing.add((name, what))
+                self.warn(f"{name} {what}. {made.error}")
 
         with _Bar(attempts.total, kept, "answers", "Asked") as bar:
             yield done

@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import nullcontext, redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -63,7 +64,8 @@ def run_job(
             mark_unfinished(None if options.dry_run else folder, command)
         judge = unattended(judging.judge_for(folder, command), command, or_grader=kind is GRADES)
         if asking and specs:
-            systems = load_systems(asking.with_models(specs, judging.model))
+            systems = load_systems(asking.with_models(specs, judging.model), options.setup)
+            options = replace(options, user=asking.user_model(options.user, judging.model))
         with open_job(folder, judge, items, options, progress, systems) as job:
             if options.dry_run:
                 figures = job.estimate()
@@ -80,7 +82,11 @@ def run_job(
         leave(Exit.DONE)
     if specs and summary:
         show_summary(summary, as_json)
-        status = Exit.INCOMPLETE if summary["unanswered"] or summary["failed"] else Exit.DONE
+        status = (
+            Exit.INCOMPLETE
+            if summary["unanswered"] or summary["void"] or summary["failed"]
+            else Exit.DONE
+        )
     else:
         status = _print_outcome(run, as_json)
     if summary and (gate := summary["gate"]):

@@ -15,9 +15,8 @@ from langgraph_jury.records.cases import Answered, Coverage, context_texts
 from langgraph_jury.records.messages import (
     Response,
     as_messages,
-    response_of,
     state_of,
-    truncation_of,
+    with_messages,
 )
 from langgraph_jury.text import counted, quoted, some
 
@@ -158,4 +157,4 @@ def with_own_passages(answer: Answered, others: Context) -> Response:
     if not passages or {*passages} == {*_passages(others)}:
         return response
     state = {"passages": passages} | state_of(response)
-    return response_of(as_messages(response), state, truncation_of(response))
+    return with_messages(response, as_messages(response), state=state)

@@ -8,7 +8,7 @@ from langgraph_jury.files.columns import Remarks
 from langgraph_jury.files.disk import DiskDict
 from langgraph_jury.files.labels import FLIPPED, LABEL_MODEL, as_label, votes_of
 from langgraph_jury.records import Pair, fingerprint
-from langgraph_jury.records.cases import Case, Coverage, context_texts
+from langgraph_jury.records.cases import Case, Conversation, Coverage, context_texts
 from langgraph_jury.text import quoted
 
 Record = TypeVar("Record")
@@ -28,7 +28,7 @@ class Pool(Generic[Record]):
     def add(self, record: Any, file: str, number: int) -> None:
         content, where = content_hash(record), f"{file}, row {number}"
         name = record.id or content
-        if type(record) is Case and not record.id and name in self._kept:
+        if type(record) in (Case, Conversation) and not record.id and name in self._kept:
             first = self._kept[name][0]
             if first.metadata != record.metadata:  # A system may be given those columns.
                 name = fingerprint([content, record.metadata])[:16]
@@ -65,7 +65,7 @@ class Pool(Generic[Record]):
 def content_hash(record: Any) -> str:
     """A pair's is the same in either order, so that no id depends on which row comes first."""
     if not isinstance(record, Pair):
-        fields = {"context": None} | record.model_dump(exclude={"id", "metadata"})
+        fields = {"context": None} | record.model_dump(exclude={"id", "metadata", "task"})
         if type(record) is Case:
             del fields["turn"]
         return fingerprint(fields)[:16]

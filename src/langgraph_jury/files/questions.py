@@ -19,12 +19,22 @@ from langgraph_jury.files.rows import Context, FileRow, rows_of
 from langgraph_jury.files.shapes import GIVES_THE_ANSWER, QUESTION_WORDS, key
 from langgraph_jury.files.table import Table, is_blank
 from langgraph_jury.records import validated
-from langgraph_jury.records.cases import Case, context_texts, reference_text
+from langgraph_jury.records.cases import Case, Conversation, context_texts, reference_text
 from langgraph_jury.records.json_data import plain_json
 from langgraph_jury.records.message_formats import is_message
 from langgraph_jury.records.messages import as_messages
 
-_FIELDS = ("id", "question", "reference", "context", "category", "criteria", "metadata")
+_OF_THE_USER = ("turns", "goal", "facts")
+_FIELDS = (
+    "id",
+    "question",
+    "reference",
+    "context",
+    "category",
+    "criteria",
+    "metadata",
+    *_OF_THE_USER,
+)
 _TEXT_NAMES = (*QUESTION_WORDS, "text", "questions", "prompts")
 
 
@@ -56,7 +66,11 @@ def read_questions(
 def _questions_in(table: Table, columns: Mapping[str, str]) -> LoadedQuestions:
     [file], remarks = choose_all([table], columns, _FIELDS)
     file.take("question", _TEXT_NAMES)
-    if not file.one("question"):
+    file.take("goal", ["goal"])
+    file.take("facts", ["facts"] if file.one("goal") else [])
+    lists = (c for c in file.free() if any(isinstance(parsed(x), list) for x in table.column(c)))
+    file.take("turns", {"turns"}.intersection(map(key, lists)))
+    if not (file.one("question") or file.one("goal") or file.one("turns")):
         raise file.lacks("no column looks like the question (with no header, name the file .txt)")
     file.take("reference", ["answer"])
     file.explain()
@@ -68,11 +82,7 @@ def _questions_in(table: Table, columns: Mapping[str, str]) -> LoadedQuestions:
 
 def cases_in(row: FileRow) -> list[Case]:
     """A case for the row's question and for each follow-up, each with its turn's reference."""
-    cell = row.cell("question")
-    turns = turn_texts(parsed(cell) if key(row.columns.one("question")) == "turns" else cell)
-    context = row.context()
-    if not turns or not all(isinstance(turn, str) for turn in turns):
-        turns = [row.question()]
+    turns, context = _turns_in(row), row.context()
     if row.columns.holds_logs:
         turns[0], _, system_prompts = split_log(as_messages(turns[0], "user"))
         context = joined(system_prompts, context)
@@ -94,6 +104,20 @@ def cases_in(row: FileRow) -> list[Case]:
         validated(Case, shared | {"question": turn, "reference": reference}, row.where())
         for turn, reference in zip(turns, chain(references, repeat(None)), strict=False)
     ]
+
+
+def _turns_in(row: FileRow) -> list[Any]:
+    """The question, or its list of turns, and then any further ones. A goal alone gives [""]."""
+    cell, later = row.cell("question"), parsed(row.cell("turns")) or []
+    later = turn_texts(later if isinstance(later, list) else [later])
+    if not all(isinstance(turn, str) for turn in later):
+        raise row.unreadable("turns", "not a list of texts")
+    if is_blank(cell) and (later or not is_blank(row.cell("goal"))):
+        return later or [""]
+    turns = turn_texts(parsed(cell) if key(row.columns.one("question")) == "turns" else cell)
+    if not turns or not all(isinstance(turn, str) for turn in turns):
+        turns = [row.question()]
+    return later if later[:1] == turns else turns + later
 
 
 def joined(first: Context, second: Context) -> Context:
@@ -122,16 +146,34 @@ def _table_of(name: str, items: Iterable[Any]) -> Table:
     return table
 
 
+def _conversation(turns: list[Case], goal: str | None, facts: str | None) -> Conversation:
+    said = [each.question for each in turns if not (goal and is_blank(each.question))]
+    references = [
+        f"Turn {n}: {each.reference}" for n, each in enumerate(turns, 1) if each.reference
+    ]
+    known = {name: value for name, value in [("goal", goal), ("facts", facts)] if value}
+    return Conversation.model_validate(
+        dict(turns[0])
+        | {"question": goal or [m for turn in said for m in as_messages(turn, "user")]}
+        | {"reference": "\n".join(references) or None if turns[1:] else turns[0].reference}
+        | {"turns": said, "metadata": turns[0].metadata | known, **known}
+    )
+
+
 def _question(row: FileRow) -> Case:
-    case, *follow_ups = cases_in(row)
-    if follow_ups:
-        row.warn("Of a question with several turns, only the first is asked.")
+    turns = cases_in(row)
+    goal, facts = (None if is_blank(c := row.cell(n)) else as_text(c) for n in ("goal", "facts"))
+    if turns[1:] and any(is_blank(each.question) for each in turns):
+        raise row.fault("question", "has an empty turn. Fill it in, or remove it.")
+    case = _conversation(turns, goal, facts) if goal or turns[1:] else turns[0]
     if all(map(is_blank, user_texts(case.question))):
         raise row.fault("question", "asks nothing. Fill it in, or remove the row.")
     row.check_texts(case.question)
     case.id = row.text("id") or ""
     taken = row.columns.taken
-    answers = {*taken.get("reference", ()), *taken.get("criteria", ())}
+    answers = {c for name in ("reference", "criteria", *_OF_THE_USER) for c in taken.get(name, ())}
+    if isinstance(case, Conversation):  # A system is told each turn only when it comes.
+        answers |= {*taken.get("question", ()), *_OF_THE_USER}
     hidden = {"metadata", *answers, *(path.partition(".")[0] for path in answers)}
     cells = {**row.by_column, **case.metadata}.items()
     case._columns = {

@@ -9,10 +9,11 @@ from langgraph_jury.errors import InputError
 from langgraph_jury.files import fastchat
 from langgraph_jury.files.advice import with_advice
 from langgraph_jury.files.answers import AnswerFiles
+from langgraph_jury.files.cells import as_text
 from langgraph_jury.files.columns import Columns, choose_all
-from langgraph_jury.files.pooling import Pool, long_id
+from langgraph_jury.files.pooling import Pool, content_hash, long_id
 from langgraph_jury.files.reading import FilePath
-from langgraph_jury.files.shapes import key
+from langgraph_jury.files.shapes import cells_for, key
 from langgraph_jury.files.table import Table
 from langgraph_jury.records.cases import Answered, Coverage
 from langgraph_jury.text import listed
@@ -47,6 +48,7 @@ def _responses_in(
         named = system if answers.is_long or own[1:] or row.columns.one("responses") else None
         for response in responses:
             response.model = named or response.model
+            _note_trial(response)
             response.id = response.id and long_id(response.id, response.turn, named)
             pool.add(response, row.columns.table.name, row.number)
     if not pool:
@@ -54,6 +56,14 @@ def _responses_in(
     missing = gaps.total()
     pool.coverage = Coverage(questions=len(pool) + missing, unanswered=missing, unanswered_by=gaps)
     return LoadedResponses(pool, remarks.notes, remarks.warnings)
+
+
+def _note_trial(response: Answered) -> None:
+    """Trials of one task may share its id and even their texts, and each still counts."""
+    cells = cells_for(["trial", "task_id"], response.metadata)
+    if "trial" in cells:
+        response.task = as_text(cells.get("task_id", response.id)) or None
+        response.id = f"{response.id or content_hash(response)} #{as_text(cells['trial'])}"
 
 
 def _require_response(file: Columns) -> None:

@@ -24,8 +24,8 @@ class Criterion:
         name: Unique among the criteria; it is the `criterion` of the reviews.
         description: What a good response does. Or a function, in place of the model: it gets a
             dict of `question`, `response` (always text), `messages`, `tool_calls`, `state`,
-            `reference`, `context` and `metadata`, and returns True, False or a number from 0 to 1,
-            alone or in a tuple with a reason.
+            `environment`, `reference`, `context` and `metadata`. It returns True, False or a
+            number from 0 to 1, alone or in a tuple with a reason.
         weight: How much it counts.
         required: A response that fails it cannot pass, nor beat one that meets it.
     """

@@ -1,7 +1,7 @@
 """What the judges' factories share: settings, and the way from a judge to its spec and back."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import wraps
 from typing import Any, Literal, ParamSpec, get_args
@@ -21,6 +21,7 @@ from langgraph_jury.judges.spec import (
     prompts_in_use,
     setting_differences,
 )
+from langgraph_jury.judges.tool_calls import ToolCalls
 from langgraph_jury.models.client import ModelClient
 from langgraph_jury.models.loading import NO_MODEL
 from langgraph_jury.records import Verdict, validated
@@ -59,18 +60,29 @@ class JudgeSource:
         """Every model client, agent and function, in all stages."""
         return [each for s in (self, *self.later) for each in (s.client, *s.reviewers.values())]
 
-    def check(self, rows: Iterable[Any], *, may_retrieve: bool = False) -> None:
+    def check(
+        self, rows: Iterable[Any], *, may_retrieve: bool = False, tools: Set[str] | None = None
+    ) -> None:
         """Refuse, before any call, records that this judge cannot review.
 
-        Systems that `may_retrieve` passages need no context in their cases.
+        Systems that `may_retrieve` passages need no context in their cases. `tools` are theirs,
+        if they can be seen.
         """
         needs = self.spec.settings.get("needs")
         require_needed(None if may_retrieve and needs == "context" else needs, map(vars, rows))
+        for each in self.models():
+            if isinstance(each, ToolCalls):
+                each.check(rows, tools)
         if self.spec.model == NO_MODEL and any(row.case_criteria for row in rows):
             raise InputError(
                 "Some rows have criteria of their own, and those need a model. Name one, or leave "
                 f"their column out with {mapping(criteria='')}"
             )
+
+    def expected_columns(self) -> set[str]:
+        """The columns of expected calls, which no system may see."""
+        paths = [each.expected for each in self.models() if isinstance(each, ToolCalls)]
+        return {*paths, *(path.partition(".")[0] for path in paths)}
 
     def with_models(self, swap: Callable[[Any], Any]) -> "JudgeSource":
         """The same judge, with `swap(each)` in place of each of its `models()`."""

@@ -146,6 +146,10 @@ OVERALL = PAIR + "Judge how correctly and helpfully each does what was asked."
 ALL_CRITERIA = PAIR + "Go through all of these criteria, then judge overall:\n{criteria}"
 
 CONVERSATION_NOTE = "Each response is a conversation. Judge its last assistant message.\n"
+WHOLE_NOTE = (
+    "Each response is a whole conversation with a user, whose goal or messages are the question. "
+    "Judge all that the assistant said and did in it, and not the user.\n"
+)
 STEPS_NOTE = (
     "Each response is the steps that an agent took. Judge what it did: whether it called the "
     "right tools with the right arguments, and whether what it says agrees with their results.\n"

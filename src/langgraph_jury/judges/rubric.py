@@ -114,6 +114,9 @@ def _function(spec: str, folder: Path) -> Any:
     file, _, name = spec.rpartition(":")
     if not file.endswith(".py"):
         raise InputError(f'function is {spec!r}. Write it as "FILE.py:NAME".')
-    if not callable(function := getattr(import_file(folder / file).module, name, None)):
+    function = getattr(import_file(folder / file).module, name, None)
+    if not callable(
+        function := function.description if isinstance(function, Criterion) else function
+    ):
         raise InputError(f"{file} has no function {name!r}. Check its name.")
     return function

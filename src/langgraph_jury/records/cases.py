@@ -1,6 +1,6 @@
 """What is judged: a case, the attempts of systems at it, and how much of an input they cover."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field, PrivateAttr, model_validator
@@ -88,7 +88,7 @@ class CaseTexts(BaseModel):
         return {name: value for name, value in self.texts().items() if name != "metadata"}
 
 
-_ABOUT_THE_SYSTEMS = ("model", "model_a", "model_b", "label")
+_ABOUT_THE_SYSTEMS = ("model", "model_a", "model_b", "label", "task")
 
 
 class PairTexts(CaseTexts):
@@ -124,11 +124,31 @@ class Case(CaseTexts):
         """The row's cells under their own names, less those that give the answer away."""
         return dict(plain_json(self._columns))
 
+    def without_columns(self, names: Collection[str]) -> Self:
+        """A copy that gives no system these columns."""
+        copy = self.model_copy()
+        copy._columns = {name: cell for name, cell in self._columns.items() if name not in names}
+        return copy
+
     def _enter_a_run(self, *models: str | None) -> Self:
         """Every recorded answer passes here, with whatever was saved beside it."""
         vars(self).update(without_keys(vars(self)))
         self.id = self.id or fingerprint([self.judged(), *models])[:16]
         return self
+
+
+class Conversation(Case):
+    """A case of several turns. Its `question`, which a judge reads, is the goal or the script."""
+
+    turns: list[Content] = Field([], description="What the user says first, a turn each.")
+    goal: str | None = Field(None, description="What a simulated user then tries to get.")
+    facts: str | None = Field(None, description="What that user knows, and says only if asked.")
+
+
+def row_of(case: Case) -> Data:
+    """A case as `setup` and `on_interrupt` get it: its fields, and its other columns by name."""
+    fields: Data = {"context": None, "metadata": {}} | case.model_dump()
+    return {**fields["metadata"], **fields}
 
 
 class Pair(Case, PairTexts):
@@ -149,6 +169,9 @@ class Answered(Case, ResponseTexts):
     context: Context = Field(None, description=_CONTEXT)
     metadata: Annotated[Data, BeforeValidator(_checked_metadata)] = {}
     model: str | None = Field(None, description="The system that wrote the response.")
+    task: str | None = Field(
+        None, exclude_if=_is_absent, description="Shared by recorded trials of one task."
+    )
 
     @model_validator(mode="after")
     def _entered(self) -> Self:
@@ -179,6 +202,12 @@ class Attempt(BaseModel):
     tokens_unknown: bool = Field(
         False, exclude_if=_is_absent, description="Some model call reported no usage."
     )
+    void: bool = Field(
+        False, exclude_if=_is_absent, description="The error is the simulated user's."
+    )
+    user_usage: Usage | None = Field(
+        None, exclude_if=_is_absent, description="That user's calls, and all of a void first try."
+    )
 
     @model_validator(mode="after")
     def _response_or_error(self) -> Self:
@@ -198,6 +227,10 @@ class Coverage(BaseModel):
     all_questions: int | None = Field(None, ge=0, description="If `compare` asked only some.")
     unanswered: int = Field(0, ge=0, description="The questions that some system did not answer.")
     unanswered_by: dict[str, int] = Field({}, description="The same, for each system.")
+    void_by: dict[str, int] = Field(
+        {}, exclude_if=_is_absent, description="Questions lost to the simulated user, by system."
+    )
+    void: int = Field(0, exclude_if=_is_absent, description="Those that are not `unanswered` too.")
     limit: int | None = Field(None, ge=1, description="Only the first so many pairs were taken.")
     sample: int | None = Field(None, ge=1, description="So many questions were drawn at random.")
     max_pairs: int | None = Field(None, ge=1, description="The budget of pairs, if there was one.")

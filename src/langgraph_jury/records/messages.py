@@ -31,6 +31,15 @@ class Message(TypedDict):
     status: NotRequired[Literal["error"]]
 
 
+Ending = Literal["script", "done", "gave_up", "max_turns"]
+ENDINGS: dict[Ending, str] = {
+    "script": "The script ran out",
+    "done": "The user was done",
+    "gave_up": "The user gave up",
+    "max_turns": "The limit of turns was reached",
+}
+
+
 class Output(TypedDict):
     """A response that is more than its messages."""
 
@@ -39,6 +48,10 @@ class Output(TypedDict):
     """The rest of what the system returned, such as a structured response or passages."""
     truncated: NotRequired[str]
     """The model's reason for stopping early, such as "length"."""
+    ended: NotRequired[Ending]
+    """Only where `messages` is a whole conversation, the user's first message included."""
+    environment: NotRequired[Any]
+    """What `setup` found when the attempt was over."""
 
 
 Content = str | list[Message]
@@ -64,15 +77,15 @@ def checked_response(value: Any) -> Response:
         response: Response = text_or_messages(value)
     else:
         messages = text_or_messages(said) if (said := fields.pop("messages", None)) else []
-        is_stored = isinstance(fields.get("state", {}), dict) and fields.keys() <= _OUTPUT_KEYS
-        extras: dict[str, Any] = fields if is_stored else {"state": fields}
-        response = response_of(messages, extras.get("state"), extras.get("truncated"))
+        ours = {"state", "truncated", *(["environment"] if messages else [])}
+        ours |= {"ended"} if fields.get("ended") in list(ENDINGS) else set()
+        is_stored = isinstance(fields.get("state", {}), dict) and fields.keys() <= ours
+        response = response_of(messages, **fields) if is_stored else response_of(messages, fields)
     if not state_of(response) and all(m["role"] != "assistant" for m in as_messages(response)):
         raise ValueError("these messages hold no assistant message to judge")
     return response
 
 
-_OUTPUT_KEYS = {"state", "truncated"}
 _MESSAGE_KEYS = {"content", "value", "parts", "tool_calls", "function_call", "kwargs", "data"}
 
 
@@ -88,18 +101,23 @@ def fields_of(value: Any) -> dict[str, Any] | None:
 
 
 def response_of(
-    said: Content, state: Mapping[str, Any] | None = None, truncated: str | None = None
+    said: Content,
+    state: Mapping[str, Any] | None = None,
+    truncated: str | None = None,
+    ended: Ending | None = None,
+    environment: Any = None,
 ) -> Response:
     """The simplest shape that holds all of these."""
-    kept = {name: value for name, value in (state or {}).items() if value not in (None, [], {})}
-    if not kept and not truncated:
-        return said
     output: Output = {"messages": as_messages(said)}
-    if kept:
+    if kept := {k: value for k, value in (state or {}).items() if value not in (None, [], {})}:
         output["state"] = plain_json(_as_data(kept))
     if truncated:
         output["truncated"] = str(truncated)
-    return output
+    if ended:
+        output["ended"] = ended
+    if environment is not None:
+        output["environment"] = plain_json(_as_data(environment))
+    return output if len(output) > 1 else said
 
 
 def _as_data(value: Any, depth: int = 30) -> Any:
@@ -134,8 +152,19 @@ def truncation_of(response: Response) -> str | None:
     return response.get("truncated") if isinstance(response, dict) else None
 
 
-def with_messages(response: Response, said: Content) -> Response:
-    return response_of(said, state_of(response), truncation_of(response))
+def extras_of(response: Response) -> dict[str, Any]:
+    """All but the messages, as keywords for `response_of`."""
+    return (
+        {k: v for k, v in response.items() if k != "messages"} if isinstance(response, dict) else {}
+    )
+
+
+def ending_of(response: Response) -> Ending | None:
+    return response.get("ended") if isinstance(response, dict) else None
+
+
+def with_messages(response: Response, said: Content, **changes: Any) -> Response:
+    return response_of(said, **extras_of(response) | changes)
 
 
 def plain(messages: list[Message], role: str = "assistant") -> Content:
@@ -149,6 +178,8 @@ def after_question(question: Content, output: Response, *, reworded: bool = Fals
 
     If the graph may have `reworded` or trimmed that, the response follows the last user message.
     """
+    if ending_of(output):
+        return output
     asked = [m for m in as_messages(question, "user") if m["role"] != "system"]
     said = [m for m in as_messages(output) if m["role"] != "system"]
     if asked and said[: len(asked)] == asked:
@@ -158,7 +189,7 @@ def after_question(question: Content, output: Response, *, reworded: bool = Fals
 
 
 def without_fields(response: Response, names: Collection[str]) -> Response:
-    """Without these keys at any depth of its state, its tools' arguments and their JSON results."""
+    """Without these keys at any depth of its output, its tools' arguments and JSON results."""
 
     def kept(value: Any) -> Any:
         if isinstance(value, dict):
@@ -176,7 +207,7 @@ def without_fields(response: Response, names: Collection[str]) -> Response:
     if isinstance(response, str) or not names:
         return response
     said = plain(list(map(cleaned, as_messages(response))))
-    return response_of(said or "", kept(state_of(response)), truncation_of(response))
+    return response_of(said or "", **{key: kept(part) for key, part in extras_of(response).items()})
 
 
 def calls_tools(value: Response) -> bool:
@@ -236,6 +267,10 @@ def output_steps(response: Response) -> list[Step]:
     ]
     if reason := truncation_of(response):
         steps.append(Step("output", "It was stopped early, for this reason", reason))
+    if (ending := ending_of(response)) and ending != "script":
+        steps.append(Step("output", "The conversation ended", f"{ENDINGS[ending]}."))
+    if (environment := extras_of(response).get("environment")) is not None:
+        steps.append(Step("output", "The environment afterwards", json_text(environment)))
     return steps
 
 
@@ -271,9 +306,9 @@ def whole_turns(messages: list[Message]) -> list[Message]:
 
 
 def judged_text(response: Response) -> str:
-    """The text that is judged: an agent's steps or else its last turn, and any state."""
+    """The text that is judged: any steps or whole conversation, else the last turn; and state."""
     messages = whole_turns(judged_messages(response))
-    if calls_tools(messages):
+    if calls_tools(messages) or ending_of(response):
         texts = [step.text for step in steps_of(messages)]
     else:
         texts = [m["content"] for m in messages if m["role"] == "assistant"][-1:]

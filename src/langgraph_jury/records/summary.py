@@ -77,6 +77,11 @@ class SystemFigures(TypedDict, total=False):
     failed_ids: list[str]
     first_error: str | None
     truncated: int
+    void: int
+    first_void: str | None
+    ended: dict[str, int]
+    user_usage: dict[str, Any] | None
+    pass_k: list[float]
     latency: float | None
     latency_p95: float | None
     tool_calls: float | None
@@ -106,6 +111,9 @@ class Summary(TypedDict, total=False):
     input_questions: int
     unanswered: int
     unanswered_by: dict[str, int]
+    void: int
+    pass_k: list[float]
+    """The chance that 1, 2, ... attempts at a question all pass. Of pairs, for the candidate."""
     subset: str | None
     possible_pairs: int | None
     failed: int

@@ -1,13 +1,15 @@
 """What every report begins with: the decision, how sure it is, the judge, the gate and the run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from langgraph_jury.records import Usage
+from langgraph_jury.records.messages import ENDINGS
 from langgraph_jury.records.summary import Summary
 from langgraph_jury.report import judge_checks, wording
 from langgraph_jury.report.wording import gate_line, percent, side_names, span, usage
-from langgraph_jury.stats.obstacles import unanswered_questions
+from langgraph_jury.stats.obstacles import unanswered_questions, void_questions
 from langgraph_jury.stats.ranking import open_neighbours
 from langgraph_jury.stats.win_rate import MIN_QUESTIONS
 from langgraph_jury.text import counted, listed, some
@@ -35,12 +37,37 @@ def opening(summary: Summary) -> Opening:
     else:
         headline, evidence = _headline(summary), list(_evidence(summary))
         judge = judge_checks.findings(summary)
+    evidence += [*_reliability(summary), *_conversations(summary)]
     if summary["truncated"]:
         evidence.append(f"Answers cut short by a limit or a filter: {summary['truncated']:,}.")
     if summary["subset"]:
         evidence.append(f"This covers only {summary['subset']}.")
     gate = summary.get("gate")
     return Opening(headline, evidence, judge, gate_line(gate) if gate else None, _run(summary))
+
+
+def _reliability(summary: Summary) -> Iterator[str]:
+    groups: Sequence[Any] = [*(summary.get("by_model") or summary.get("by_system") or ())] or [
+        summary
+    ]
+    for each in groups:
+        whose = f" by {each['name']}" if groups[1:] else ""
+        if len(rates := each.get("pass_k", ())) > 1:
+            shares = ", ".join(f"{percent(rate)} for {k}" for k, rate in enumerate(rates, 1))
+            yield f"The chance that k attempts{whose} at a question all pass is {shares}."
+        elif rates and not is_graded(summary):
+            yield f"Of the answers{whose}, {percent(rates[0])} pass every check."
+
+
+def _conversations(summary: Summary) -> Iterator[str]:
+    for each in summary.get("by_system", ()):
+        if set(ended := each.get("ended", {})) - {"script"}:
+            counts = (
+                f"{words.lower()} in {ended[k]:,}" for k, words in ENDINGS.items() if k in ended
+            )
+            yield f"In the conversations with {each['name']}, {', '.join(counts)}."
+    if summary["void"]:
+        yield f"{void_questions(summary)}. Those are in no figure."
 
 
 def is_graded(summary: Summary) -> bool:
@@ -153,6 +180,9 @@ def _run(summary: Summary) -> list[str]:
         lines.append("Every criterion is a function, so no model judged.")
     elif run.get("judge"):
         lines.append(f"The {role} is {run['judge']}.")
+    spent = (Usage(**each.get("user_usage") or {}) for each in summary.get("by_system", ()))
+    if (of_the_user := sum(spent, Usage())).calls:
+        lines.append(f"The simulated user used {usage(of_the_user.model_dump())}.")
     return lines
 
 

@@ -13,6 +13,7 @@ from langgraph_jury.records.messages import (
     Response,
     as_messages,
     calls_tools,
+    ending_of,
     holds_thinking,
     judged_messages,
     output_steps,
@@ -40,9 +41,10 @@ def is_truncated(row: Row) -> bool:
 def asked(row: Row, response: Response) -> dict[str, Any]:
     """All but the responses. A conversation's title is its last question, wherever that is."""
     follow_ups = [message for message in as_messages(response) if message["role"] == "user"]
+    title = row["question"] if ending_of(response) else follow_ups or row["question"]
     return {
         "id": row["id"],
-        "title": question_excerpt(follow_ups or row["question"]) or "(no question)",
+        "title": question_excerpt(title) or "(no question)",
         "question": _steps(row["question"]),
         "context": context_texts(row.get("context")),
         "reference": row["reference"],
@@ -58,8 +60,13 @@ def response(value: Response) -> dict[str, Any]:
         thinking = "".join(whole["content"].removesuffix(read["content"]) for whole, read in both)
     steps = _steps(judged[0]["content"] if len(judged) == 1 and not calls_tools(judged) else judged)
     output = [
-        {"kind": "tool_result", "title": s.title, "text": s.text} for s in output_steps(value)
+        {"kind": "tool_result", "title": s.title, "text": s.text, "output": "yes"}
+        for s in output_steps(value)
     ]
+    if ending_of(value):
+        turns = (step for step in steps if step.get("kind") == "user")
+        for number, step in enumerate(turns, 1):
+            step["turn"] = f"Turn {number}"
     return present({"steps": steps + output, "thinking": thinking})
 
 

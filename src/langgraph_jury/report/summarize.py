@@ -17,11 +17,12 @@ from langgraph_jury.records.summary import Summary
 from langgraph_jury.report import tables
 from langgraph_jury.report.against import changes_since
 from langgraph_jury.report.markdown import write_markdown
-from langgraph_jury.report.wording import worst_pairs
+from langgraph_jury.report.wording import side_names, worst_pairs
 from langgraph_jury.runs.options import REPORT, Options
 from langgraph_jury.runs.store.header import (
     LABELS_USED_FILE,
     REPORT_FILE,
+    SYSTEMS_FILE,
     StoredRun,
     checked_row,
     read_run,
@@ -30,6 +31,7 @@ from langgraph_jury.runs.store.writer import replace_in_run
 from langgraph_jury.stats.gate import Gate, GradeGate
 from langgraph_jury.stats.grades import grade_summary
 from langgraph_jury.stats.labels import Checked
+from langgraph_jury.stats.reliability import pass_k_in_pairs
 from langgraph_jury.stats.summary import RunFacts, full_summary
 from langgraph_jury.stats.systems import Systems
 
@@ -88,13 +90,15 @@ def summarize(
         judge_model=str(settings.get("model") or ""),
         usage=run.header.usage if run else None,
         controls=run.controls if run else None,
+        was_asked=bool(run and (run.folder / SYSTEMS_FILE).exists()),
     )
     checked = Checked()
     draws = read_draws(run.folder) if run and (labels is not None or page is not None) else []
     if kind is GRADES:
         _refuse_for_grades(gate=gate, labels=labels, baseline=baseline, against=against)
         summary = grade_summary(rows, facts, seed)
-        summary |= _systems(summary, run)
+        rates = {each["name"]: each["pass_k"] for each in summary["by_model"]}
+        summary |= _systems(summary, run, rates)
         summary["gate"] = floors.check(summary) if floors else None
     else:
         if floors:
@@ -109,6 +113,9 @@ def summarize(
             facts = replace(facts, baseline=baseline)
         summary = full_summary(rows, checked, facts, seed)
         summary |= _details(summary, run, rows, checked, against)
+        rates = {} if summary["ranking"] else pass_k_in_pairs(rows, facts.was_asked)
+        summary |= _systems(summary, run, rates)
+        summary["pass_k"] = rates.get(side_names(summary)[1], [])
         summary["gate"] = rule.check(summary) if rule else None
     summary["run"] = _about(run)
     summary["page"] = path = _page_path(page, run)
@@ -143,7 +150,7 @@ def _details(
     checked: Checked,
     against: FilePath | None,
 ) -> Summary:
-    """What explains the decision: the worst pairs, each system's figures, and what has changed."""
+    """What explains the decision: the worst pairs, and what has changed."""
     changes = None
     if against is not None:
         earlier = read_run(Path(against).expanduser())
@@ -153,12 +160,13 @@ def _details(
     return {
         "worst_pairs": worst_pairs(rows, checked.labels, summary["baseline"]),
         "against": changes,
-        **_systems(summary, run),
     }
 
 
-def _systems(summary: Summary, run: StoredRun | None) -> Summary:
+def _systems(summary: Summary, run: StoredRun | None, pass_k: Mapping[str, list[float]]) -> Summary:
     systems = tables.by_system(run.folder, summary) if run else []
+    for each in systems:
+        each["pass_k"] = pass_k.get(each["name"], [])
     return {"by_system": systems, "warnings": summary["warnings"] + tables.system_errors(systems)}
 
 

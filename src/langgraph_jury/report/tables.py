@@ -92,6 +92,11 @@ def system_errors(systems: list[SystemFigures]) -> list[str]:
         f"{each['failed_ids'][0]}: {each['first_error']}"
         for each in systems
         if each["failed"]
+    ] + [
+        f"Void conversations with {each['name']}: {each['void']:,}. The first is on "
+        f"{each['first_void']}"
+        for each in systems
+        if each.get("void")
     ]
 
 

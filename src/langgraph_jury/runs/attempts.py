@@ -1,5 +1,7 @@
 """The pipeline's first stage: each system's attempts at the cases, as items for a judge."""
 
+from asyncio import Lock
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -8,11 +10,19 @@ from typing import Any
 
 import numpy as np
 
+from langgraph_jury.errors import InputError, mapping, option
+from langgraph_jury.graph.builder import Graph, builder_of
 from langgraph_jury.models.spending import SpendingLimit, spending_within
 from langgraph_jury.records import Pair, Usage
 from langgraph_jury.records.cases import Answered, Attempt, Case, Coverage
 from langgraph_jury.records.json_data import Data
-from langgraph_jury.records.messages import Response, tool_calls_of, truncation_of, without_fields
+from langgraph_jury.records.messages import (
+    Response,
+    ending_of,
+    tool_calls_of,
+    truncation_of,
+    without_fields,
+)
 from langgraph_jury.records.summary import SystemFigures
 from langgraph_jury.runs.options import Options
 from langgraph_jury.runs.pool import for_each
@@ -22,7 +32,9 @@ from langgraph_jury.runs.store.answers import AnswerStore, answer_key
 from langgraph_jury.runs.store.folder import using
 from langgraph_jury.runs.store.selection import Items
 from langgraph_jury.systems.attempting import attempt
+from langgraph_jury.systems.conversation import Rules
 from langgraph_jury.systems.loading import System
+from langgraph_jury.systems.user import create_simulated_user
 
 CONCURRENCY = 8
 
@@ -48,6 +60,7 @@ class Attempts:
         self._specs = {system.name: system.spec for system in systems}
         self._recorded, self.options = recorded, options
         self._concurrency = options.concurrency or CONCURRENCY
+        self.user = _user_for(cases, options) if self.to_ask else None
         self._keys: dict[str, list[str]] = {}
         for system in systems:
             name, caller = system.name, system.caller
@@ -90,14 +103,16 @@ class Attempts:
         """Ask for what is missing or failed, and spend no more than `dollars` on it."""
         limit, spent_before, options = SpendingLimit(dollars), self.store.spent, self.options
 
+        limits = (options.timeout, options.max_calls, options.max_turns)
+        rules, shared_state = Rules(*limits, self.user, options.on_interrupt, own_loop), Lock()
+
         def note_spending() -> None:
             known = sum(used.cost or 0 for used in limit.usage.by_model.values())
             self.store.spent = spent_before + known
 
         async def ask(system: System, number: int) -> None:
             with spending_within(limit):
-                case, limits = self.asked(number)[0], (options.timeout, options.max_calls)
-                made = await attempt(system, case, *limits, own_loop=own_loop)
+                made = await attempt(system, *self.asked(number), rules, shared_state)
             note_spending()
             self._keep(system.name, number, made)
             done(system.name, made)
@@ -149,9 +164,15 @@ class Attempts:
         """Means leave out failed answers, which would make a broken system look quick and cheap."""
         seconds, failed_ids, first_error, is_known = [], [], None, True
         answered, failed, count, calls, truncated = Usage(), Usage(), 0, 0, 0
+        void, ended, of_the_user = list[str | None](), Counter[str](), Usage()
         for number in self._distinct(name):
             made = self.get(name, number)
             assert made
+            of_the_user += made.user_usage or Usage()
+            if made.void:
+                void.append(f"question {self.asked(number)[0].id}: {made.error}")
+                of_the_user += made.usage
+                continue
             if made.response is None:
                 failed_ids.append(self.asked(number)[0].id)
                 failed, first_error = failed + made.usage, first_error or made.error
@@ -159,6 +180,7 @@ class Attempts:
             seconds += [] if made.seconds is None else [made.seconds]
             count, calls = count + 1, calls + len(tool_calls_of(made.response))
             answered, is_known = answered + made.usage, is_known and not made.tokens_unknown
+            ended.update(filter(None, [ending_of(made.response)]))
             truncated += bool(truncation_of(made.response))
 
         def mean(total: float | None) -> float | None:
@@ -175,6 +197,10 @@ class Attempts:
             "failed_ids": list(dict.fromkeys(failed_ids)),
             "first_error": first_error,
             "truncated": truncated,
+            "void": len(void),
+            "first_void": next(iter(void), None),
+            "ended": dict(ended),
+            "user_usage": of_the_user.model_dump() if of_the_user.calls else None,
             "latency": median,
             "latency_p95": slow,
             "tool_calls": mean(calls),
@@ -183,6 +209,24 @@ class Attempts:
             "cost": mean(metered.get("cost")),
             "usage": total.model_dump() | ({} if total.calls else {"cost": None}),
         }
+
+
+def _user_for(cases: Items, options: Options) -> Graph | None:
+    goals = [case.id for case in cases if getattr(case, "goal", None)]
+    if goals and options.user is None:
+        raise InputError(
+            f"Rows with a goal need a simulated user, and there are {len(goals):,} (the first is "
+            f"{goals[0]!r}). Name its model with {option('user')}, or leave the column out with "
+            f"{mapping(goal='')}."
+        )
+    if options.user is not None and not goals:
+        raise InputError(
+            f"{option('user')} is for rows with a goal, and none has one. Add a column 'goal', or "
+            f"name it with {mapping(goal='COLUMN')}."
+        )
+    is_made = options.user is None or builder_of(options.user)
+    user: Graph | None = options.user if is_made else create_simulated_user(options.user)
+    return user
 
 
 class Answers:
@@ -194,13 +238,24 @@ class Answers:
         answered = np.array([attempts.answered(name) for name in self.systems])
         self._usable = answered | bool(assumed)
         self._listed = np.argwhere(self._usable.T)
+        is_void = np.zeros_like(answered)
+        for place, number in np.argwhere(~answered).tolist():
+            made = attempts.get(self.systems[place], number)
+            is_void[place, number] = bool(made and made.void)
         # A case is unanswered if any repeat of it is.
-        gaps = ~answered.reshape(len(self.systems), len(attempts.cases), -1).all(axis=2)
-        by_system = zip(self.systems, gaps.sum(axis=1).tolist(), strict=True)
+        shape = (len(self.systems), len(attempts.cases), -1)
+        gaps, void = ((each.reshape(shape).any(axis=2)) for each in (~answered & ~is_void, is_void))
+
+        def by_system(lost: Any) -> dict[str, int]:
+            counts = zip(self.systems, lost.sum(axis=1).tolist(), strict=True)
+            return {name: count for name, count in counts if count}
+
         self.coverage = Coverage(
             questions=len(attempts.cases),
             unanswered=int(gaps.any(axis=0).sum()),
-            unanswered_by={name: count for name, count in by_system if count},
+            unanswered_by=by_system(gaps),
+            void=int((void.any(axis=0) & ~gaps.any(axis=0)).sum()),
+            void_by=by_system(void & ~gaps),
         )
 
     def shared(self, a: str, b: str, /) -> list[int]:

@@ -18,6 +18,7 @@ from langgraph_jury.models.calls import Reply, Request
 from langgraph_jury.models.client import ModelClient
 from langgraph_jury.models.fake import FakeJudgeModel
 from langgraph_jury.records import Usage, fingerprint
+from langgraph_jury.records.cases import Conversation
 from langgraph_jury.records.json_data import Data
 from langgraph_jury.runs.attempts import Attempts
 from langgraph_jury.runs.store.answers import read_systems
@@ -58,6 +59,7 @@ class _StandIn(Backend):
 
 def asking_left(attempts: Attempts) -> Data:
     costs = {system.name: _cost_to_ask(attempts, system) for system in attempts.to_ask}
+    costs |= {"the simulated user": None} if attempts.user and attempts.missing else {}
     return {"answers": attempts.total, "to_ask": attempts.missing, "systems_cost": costs}
 
 
@@ -69,7 +71,7 @@ def _cost_to_ask(attempts: Attempts, system: System) -> float | None:
     figures = (stored and stored.figures) or {}
     if (each := figures.get("cost")) is not None and figures["spec"] == system.spec:
         return float(each * len(numbers))
-    if system.model is None:
+    if system.model is None or any(isinstance(case, Conversation) for case in attempts.cases):
         return None
     cases = (attempts.asked(number)[0] for number in numbers)
     read = sum(len(f"{c.context or ''}{c.question}") for c in cases) // CHARACTERS_PER_TOKEN

@@ -58,8 +58,20 @@ class Options:
 
     repeats: int = described(1, "N", "Answers to each question.", SYSTEMS, least=1)
     concurrency: int | None = described(None, "N", "Answers at once. Default: 8.", SYSTEMS, least=1)
-    timeout: float = described(300.0, "SECONDS", "The time limit of one answer.", SYSTEMS)
+    timeout: float = described(
+        300.0, "SECONDS", "The time limit of one answer, or of one turn.", SYSTEMS
+    )
     max_calls: int = described(100, "N", "The most model calls for one answer.", SYSTEMS, least=1)
+    setup: Any = described(
+        None, "FILE.py:NAME", "A generator function that is run around each answer.", SYSTEMS
+    )
+    user: Any = described(
+        None, "SPEC", "The model that plays the user on rows with a goal.", SYSTEMS
+    )
+    max_turns: int = described(10, "N", "The most turns of that user.", SYSTEMS, least=1)
+    on_interrupt: Any = described(
+        None, "approve|reject", "The answer to a graph that pauses for a person.", SYSTEMS
+    )
     ask_again: list[str] | None = described(
         None, "NAME", "Replace this system's answers in a run that is continued.", SYSTEMS
     )
@@ -147,6 +159,8 @@ class Options:
         for name, names in self.given(["ignore", "ask_again"]).items():
             if not isinstance(names, list | tuple | set):
                 raise InputError(f"{name} is {names!r}. Give a list of names.")
+        if self.on_interrupt is not None and not callable(self.on_interrupt):
+            require_choice(option("on_interrupt"), self.on_interrupt, ["approve", "reject"])
         Selection(self.limit, self.sample)
         if self.gate is not None:
             Gate(self.gate, self.tolerance, self.max_failed, self.max_missed)

@@ -58,7 +58,11 @@ def open_job(
     """The job, with its folder locked unless this is a dry run. With systems, `items` are cases."""
     command = kind_of(judge).command_for(systems=bool(systems))
     require_command(folder, command)
-    require_source(judge).check(items, may_retrieve=any(not each.model for each in systems))
+    source, tools = require_source(judge), [s.caller.tools if s.caller else None for s in systems]
+    known = set[str]().union(*filter(None, tools)) if systems and all(tools) else None
+    source.check(items, may_retrieve=any(not each.model for each in systems), tools=known)
+    if systems and (hidden := source.expected_columns()):
+        items = DiskList(case.without_columns(hidden) for case in items)
     for system in systems:
         _check_input(system, items[0], progress)
     if options.against and options.against.resolve() == folder.resolve():
@@ -292,7 +296,7 @@ def _check_input(system: System, case: Case, progress: Progress) -> None:
             "the answer. If it does not, rename both the column and the system's field."
         )
     try:
-        caller.call_for(case)
+        caller.call_for(case, None, False)
     except InputError:
         raise
     except Exception:  # A fault of this row alone, which its attempt will record.

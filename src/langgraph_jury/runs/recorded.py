@@ -1,5 +1,6 @@
 """Recorded answers in place of a system: those in a file, or in another run's folder."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
@@ -13,8 +14,16 @@ from langgraph_jury.files.cells import as_text, evenly_spaced
 from langgraph_jury.files.disk import DiskList
 from langgraph_jury.files.responses import read_responses
 from langgraph_jury.records import fingerprint
-from langgraph_jury.records.cases import ALL_COLUMNS, Answered, Attempt, Case, context_texts
+from langgraph_jury.records.cases import (
+    ALL_COLUMNS,
+    Answered,
+    Attempt,
+    Case,
+    Conversation,
+    context_texts,
+)
 from langgraph_jury.records.json_data import Data
+from langgraph_jury.records.messages import as_messages, with_messages
 from langgraph_jury.runs.options import Options
 from langgraph_jury.runs.progress import Progress
 from langgraph_jury.runs.store.answers import AnswerStore, answer_key
@@ -58,7 +67,7 @@ def read_recorded(
     if path.is_dir():
         recorded = _in_folder(path, picked, system.name)
     else:
-        answers = _read_file(path, options, progress)
+        answers = _read_file(path, cases, options, progress)
         name = _chosen({each.model or "" for each in answers}, picked, system.name, path)
         recorded = _matched((each for each in answers if (each.model or "") == name), cases)
     most = max(len(recorded.answers_to(case)) for case in cases)
@@ -102,15 +111,33 @@ def _in_folder(path: Path, picked: str, own: str) -> Recorded:
     return Recorded(answers_to, reads)
 
 
-def _read_file(path: Path, options: Options, progress: Progress) -> DiskList[Answered]:
-    """The file may name its columns as the questions do, or in the usual way."""
+def _read_file(
+    path: Path, cases: Items, options: Options, progress: Progress
+) -> DiskList[Answered]:
+    """The file may name its columns as the questions do, or in the usual way.
+
+    A recorded conversation answers the case whose script it follows.
+    """
     loaded = None
     with suppress(InputError):
         if options.columns:
             loaded = read_responses([path], columns=options.columns, encoding=options.encoding)
     loaded = loaded or read_responses([path], encoding=options.encoding)
     progress.has_read(loaded.notes, loaded.warnings)
-    return DiskList(each for each in loaded.responses if (each.turn or 1) == 1)
+    scripts = {evenly_spaced(as_text(c.question)) for c in cases if isinstance(c, Conversation)}
+    kept = DiskList[Answered]([])
+    for each in loaded.responses:
+        whole = [*as_messages(each.question, "user"), *as_messages(each.response)]
+        script = [message for message in whole if message["role"] == "user"]
+        if evenly_spaced(as_text(script)) in scripts:
+            response = with_messages(each.response, whole, ended="script")
+            asked = {"question": script, "response": response}
+            kept.append(
+                each.model_copy(update=asked | {"id": each.id.replace(f"-t{each.turn}", "")})
+            )
+        elif (each.turn or 1) == 1:
+            kept.append(each)
+    return kept
 
 
 def _matched(answers: Iterable[Answered], cases: Items) -> Recorded:
@@ -154,8 +181,8 @@ def _matched(answers: Iterable[Answered], cases: Items) -> Recorded:
 
 
 def _own_id(answer: Answered) -> str:
-    """In a file of several systems, the reader adds the system's name to each id."""
-    return answer.id.removesuffix(f"-{answer.model}")
+    """In a file of several systems, the reader adds the system's name to each id, and any trial."""
+    return re.sub(r" #\w+$", "", answer.id.removesuffix(f"-{answer.model}"))
 
 
 def _cells(case: Case) -> Data:

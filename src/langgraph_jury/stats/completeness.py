@@ -14,12 +14,14 @@ def completeness(
 ) -> Summary:
     """The summary's fields on this. `failed` marks the rows that were not judged in full."""
     asked = len(np.unique(questions))
-    total = max(coverage.questions or asked + coverage.unanswered, coverage.unanswered)
+    lost = coverage.unanswered + coverage.void
+    total = max(coverage.questions or asked + lost, lost)
     # A share of the whole input, since a limit or a sample takes only answered questions.
-    unanswered = coverage.unanswered / total if total else 0.0
+    unanswered = lost / total if total else 0.0
     return {
         "unanswered": coverage.unanswered,
         "unanswered_by": {name: count for name, count in coverage.unanswered_by.items() if count},
+        "void": coverage.void,
         "input_questions": total,
         "subset": _subset(coverage, len(questions), asked, items),
         "possible_pairs": coverage.pairs if coverage.max_pairs else None,

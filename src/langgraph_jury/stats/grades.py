@@ -14,6 +14,7 @@ from langgraph_jury.records.summary import Summary
 from langgraph_jury.stats.answers import AnswerFacts, gives_one_answer, misses, secrets_warning
 from langgraph_jury.stats.completeness import completeness
 from langgraph_jury.stats.obstacles import unanswered_questions, unfinished
+from langgraph_jury.stats.reliability import pass_k, task_of
 from langgraph_jury.stats.resampling import Numbers, mean_interval, question_key
 from langgraph_jury.stats.summary import RunFacts
 from langgraph_jury.stats.win_rate import MIN_QUESTIONS
@@ -40,6 +41,7 @@ class _Graded(NamedTuple):
     status: str
     missed: tuple[str, ...]
     answer: AnswerFacts
+    task: tuple[str | None, str]
 
 
 def grade_summary(rows: Iterable[Row], run: RunFacts, seed: int = 0) -> Summary:
@@ -50,7 +52,7 @@ def grade_summary(rows: Iterable[Row], run: RunFacts, seed: int = 0) -> Summary:
     models: dict[str, list[_Graded]] = defaultdict(list)
     spelled: dict[str, str] = {}
     for row in rows:
-        graded = _graded(row)
+        graded = _graded(row, run.was_asked)
         models[row["model"] or _UNNAMED].append(graded)
         usage += Usage(**row["usage"])
         if row["category"] is not None:
@@ -81,14 +83,15 @@ def grade_summary(rows: Iterable[Row], run: RunFacts, seed: int = 0) -> Summary:
     return summary | {"warnings": [*_warnings(summary), *secrets]}
 
 
-def _graded(row: Row) -> _Graded:
+def _graded(row: Row, was_asked: bool) -> _Graded:
     checks = [review["score"] for review in row["reviews"] if review.get("kind") == "function"]
     answer = AnswerFacts.of(row["response"], row["reference"], checks)
     if row["reference"] and row["passed"]:  # The grader has compared the two.
         answer = answer._replace(is_shown_right=True)
     missed = (r.criterion for r in last_reviews_in(row) if r.required and r.met is False)
-    score = _Score(fingerprint(question_key(row["question"])), row["score"], row["passed"])
-    return _Graded(score, row["status"], tuple(missed), answer)
+    question = fingerprint(row.get("task") or question_key(row["question"]))
+    score, task = _Score(question, row["score"], row["passed"]), task_of(row, was_asked)
+    return _Graded(score, row["status"], tuple(missed), answer, (row["model"], task))
 
 
 def _for_a_gate(name: str, rows: Sequence[_Graded], coverage: Coverage, seed: int) -> Summary:
@@ -99,6 +102,7 @@ def _for_a_gate(name: str, rows: Sequence[_Graded], coverage: Coverage, seed: in
         **_figures(scores, seed),
         "pass_rate_interval": mean_interval(passes, _numbered(graded), seed=seed),
         **completeness([each.status != "ok" for each in rows], questions, coverage, GRADES.items),
+        "pass_k": pass_k((r.task, r.score.passed) for r in rows if r.score.passed is not None),
         "partial": sum(each.status == "partial" for each in rows),
         **misses([each.missed for each in rows], questions),
         "truncated": sum(each.answer.is_truncated for each in rows),
@@ -107,9 +111,9 @@ def _for_a_gate(name: str, rows: Sequence[_Graded], coverage: Coverage, seed: in
 
 
 def _of_model(name: str, rows: Sequence[_Graded], coverage: Coverage, seed: int) -> Summary:
-    gaps = coverage.unanswered_by.get(name, 0)
-    asked = len({each.score.question for each in rows}) + gaps
-    own = Coverage(questions=asked, unanswered=gaps, unanswered_by={name: gaps})
+    gaps, void = coverage.unanswered_by.get(name, 0), coverage.void_by.get(name, 0)
+    asked = len({each.score.question for each in rows}) + gaps + void
+    own = Coverage(questions=asked, unanswered=gaps, unanswered_by={name: gaps}, void=void)
     return {"name": name, **_for_a_gate(name, rows, own, seed)}
 
 

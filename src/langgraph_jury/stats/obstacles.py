@@ -43,7 +43,7 @@ def unfinished(summary: Summary, max_failed: float) -> str | None:
 
 def empty(summary: Summary, max_failed: float) -> str | None:
     kind = _kind(summary)
-    if _size(summary) or summary["unanswered"]:
+    if _size(summary) or summary["unanswered"] or summary["void"]:
         return None
     return f"The run is empty. {kind.command.capitalize()} some {kind.items} first."
 
@@ -55,6 +55,9 @@ def too_many_failures(summary: Summary, max_failed: float) -> str | None:
     if summary["unanswered"]:
         causes.append(unanswered_questions(summary))
         remedies.append("supply the missing answers")
+    if summary["void"]:
+        causes.append(void_questions(summary))
+        remedies.append(f"give {option('user')} a stronger model")
     kind, partial = _kind(summary), summary.get("partial_unchecked", summary["partial"])
     for count, fate in [(summary["failed"], "failed"), (partial, "lost a review")]:
         if count:
@@ -174,4 +177,11 @@ def unanswered_questions(summary: Summary) -> str:
     return (
         f"{summary['unanswered']:,} of {summary['input_questions']:,} questions went unanswered"
         + (f" ({whose})" if whose else "")
+    )
+
+
+def void_questions(summary: Summary) -> str:
+    return (
+        f"{summary['void']:,} of {summary['input_questions']:,} questions lost a conversation to "
+        "a fault of the simulated user"
     )

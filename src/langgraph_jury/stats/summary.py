@@ -49,6 +49,8 @@ class RunFacts:
     usage: Usage | None = None
     """All that the judge spent, with the calls that a stop cut short, which no row counts."""
     controls: Controls | None = None
+    was_asked: bool = False
+    """Whether the run asked systems, as opposed to reading their responses from files."""
 
 
 def full_summary(rows: Sequence[Row], checked: Checked, run: RunFacts, seed: int = 0) -> Summary:

@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import product
@@ -21,7 +21,7 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.pregel import Pregel
 from langgraph.pregel.protocol import PregelProtocol
 
-from langgraph_jury.errors import SetupError
+from langgraph_jury.errors import SetupError, option
 from langgraph_jury.files.table import MAX_FIELD
 from langgraph_jury.graph.steps import CallBudget, Steps, Wait
 from langgraph_jury.models.calls import BrokenReplyError, CallFailedError, Reply, Request
@@ -69,8 +69,8 @@ class NoAnswerError(Exception):
 
 
 def observed(agent: Agent, given: Any, observer: Observer, **keywords: Any) -> Wait:
-    """The call of an agent. `keywords` are for `invoke`, but `copy_of` is the agent's original."""
-    original = keywords.pop("copy_of", agent)
+    """The call of an agent. `keywords` are for `invoke`, but for the two that describe a copy."""
+    original, has_a_thread = keywords.pop("copy_of", agent), keywords.pop("has_a_thread", False)
 
     def blocking(config: RunnableConfig, runnable: Agent = agent) -> Any:
         watched = merge_configs(config, {"callbacks": [observer]})
@@ -94,6 +94,8 @@ def observed(agent: Agent, given: Any, observer: Observer, **keywords: Any) -> W
             if is_own_code(traceback.extract_tb(error.__traceback__)[-1].filename):
                 raise
             _sync_only[id(original)] = original
+            if has_a_thread:  # A new copy would have forgotten what was said.
+                raise
             unused = agent if agent is original else isolated(original)
         return await asyncio.wrap_future(in_thread(partial(blocking, config, unused)))
 
@@ -126,26 +128,55 @@ async def _streamed(
     graph: Any, given: Any, observer: Observer, config: RunnableConfig, keywords: Data
 ) -> Any:
     """A graph on a server fires no callbacks here, so its stream is observed."""
-    state, root = None, None
+    state, root, pauses = None, None, []
     options = {"stream_mode": ["values", "updates"], "subgraphs": True, **keywords}
     async for path, mode, chunk in graph.astream(given, config, **options):
         root = path if root is None else root
-        observer.is_paused |= _INTERRUPT in (chunk or ())
+        if _INTERRUPT in (chunk or ()):
+            observer.is_paused = True
+            pauses += chunk.pop(_INTERRUPT)
         for update in (chunk or {}).values() if mode == "updates" else ():
             observer.see_update(update)
         if mode == "values":
             observer.see(messages_in(chunk), is_remote=True)
-            state = chunk if path == root else state
-    return state
+            state = chunk if path == root and chunk else state
+    return {**(state or {}), _INTERRUPT: pauses} if pauses else state
 
 
-def answer_in(output: Any, given: list[BaseMessage], inputs: Any, observer: Observer) -> Response:
-    """All that a system did: what it added to the messages it was `given`, and to its `inputs`."""
+def interrupts_in(output: Any) -> Data:
+    """The value of each interrupt, by its id. A server sends them as dicts."""
+    pauses = output.get(_INTERRUPT, ()) if isinstance(output, Mapping) else ()
+    return dict(
+        (p["id"], p["value"]) if isinstance(p, Mapping) else (p.id, p.value) for p in pauses
+    )
+
+
+def steps_in(output: Any, given: list[BaseMessage]) -> list[Message]:
+    """The new messages, less any summary or critique in the user's role: no user said that."""
+    new = _new_messages(_parts_of(output)[0], given)
+    messages = as_messages(text_or_messages(new) if new else [])
+    return [each for each in messages if each["role"] in ("assistant", "tool")]
+
+
+def answer_in(
+    output: Any,
+    given: list[BaseMessage],
+    inputs: Any,
+    observer: Observer,
+    decisions: Sequence[tuple[int, str]] = (),
+) -> Response:
+    """All that a system did: what it added to the messages it was `given`, and to its `inputs`.
+
+    `decisions` on its interrupts become steps, each after so many of its own.
+    """
     if observer.refusal:  # The system may have caught it, and gone on without the call.
         raise observer.refusal
     said, state = _parts_of(output)
     if observer.is_paused or _INTERRUPT in state:
-        raise NoAnswerError("was interrupted to wait for a person")
+        raise NoAnswerError(
+            f"was interrupted to wait for a person. {option('on_interrupt')} answers the "
+            "`interrupt` of a graph that is itself the system"
+        )
     if observer.failure:
         raise NoAnswerError(f"failed in its last model call, with {observer.failure.rstrip('.')}")
     new = _new_messages(said, given)
@@ -153,7 +184,9 @@ def answer_in(output: Any, given: list[BaseMessage], inputs: Any, observer: Obse
     for last in replies[-1:]:
         if last.response_metadata.get("status") == "failed" or last.text.startswith(_SWALLOWED):
             raise NoAnswerError(f"says that it failed: {excerpt(last.text, 300).rstrip('.')}")
-    if not observer.usage.calls:  # As on a thread of the system's own, which callbacks miss.
+    if (
+        observer.usage.calls == observer.calls_before
+    ):  # As on a thread of the system's own, which callbacks miss.
         for reply in filter(lambda reply: reply.usage_metadata, replies):
             observer.add(usage_of(reply))
     # A key that a node wrote is output even where it equals the input, as a right label may.
@@ -167,12 +200,9 @@ def answer_in(output: Any, given: list[BaseMessage], inputs: Any, observer: Obse
         del state["review"]  # `ReviewMiddleware`'s grade would tell the judge what to think.
     truncated = early_stop(replies[-1]) if replies else observer.truncated
     try:
-        # A summary or a critique in the user's role is nothing that the user said or was sent.
-        messages = [
-            m
-            for m in as_messages(text_or_messages(new) if new else [])
-            if m["role"] in ("assistant", "tool")
-        ]
+        messages = steps_in(output, given)
+        for place, decision in reversed(decisions):
+            messages.insert(place, {"role": "system", "content": decision})
         messages = _whole_run(messages, observer.made_calls, is_structured=_STRUCTURED in state)
         response = response_of(plain(messages), state, truncated)
     except ValueError as error:

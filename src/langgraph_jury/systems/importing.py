@@ -9,7 +9,7 @@ import importlib
 import sys
 import sysconfig
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -38,6 +38,8 @@ class Import(NamedTuple):
 class ImportedFile:
     module: ModuleType
     deferred: list[Import]
+    modules: Mapping[Path, ModuleType]
+    """Its own copies of the user's modules, itself included."""
 
     def check_deferred_imports(self) -> None:
         """Refuse an import inside a function that would get another system's module."""
@@ -52,8 +54,11 @@ class ImportedFile:
                 )
 
 
-def import_file(given: Path) -> ImportedFile:
-    """Run a file with its own folder, its package's and the current one on the import path."""
+def import_file(given: Path, shared: Mapping[Path, ModuleType] | None = None) -> ImportedFile:
+    """Run a file with its own folder, its package's and the current one on the import path.
+
+    Where it imports one of the `shared` modules, it gets that copy.
+    """
     file = given.expanduser().resolve()
     if not file.is_file():
         raise InputError(f"There is no file {given}. Give its path from {Path.cwd()}.")
@@ -71,7 +76,11 @@ def import_file(given: Path) -> ImportedFile:
     deferred = sorted(each for each in imports if each.deferred)
     try:
         with _own_modules(roots, imports):
+            sys.modules.update(
+                {i.module: shared[i.file] for i in imports if shared and i.file in shared}
+            )
             module = _run(name, file)
+            modules = {i.file: sys.modules[i.module] for i in imports if i.module in sys.modules}
     except KeyboardInterrupt:
         raise
     except BaseException as error:
@@ -81,7 +90,7 @@ def import_file(given: Path) -> ImportedFile:
         ) from None
     if deferred:
         sys.path[:0] = [str(root) for root in roots if str(root) not in sys.path]
-    return ImportedFile(module, deferred)
+    return ImportedFile(module, deferred, modules)
 
 
 def place_of(error: BaseException) -> str:

@@ -3,8 +3,9 @@
 import asyncio
 import inspect
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, is_dataclass
 from functools import partial
 from typing import Any, NamedTuple, get_type_hints
@@ -17,9 +18,11 @@ from langchain_core.runnables import (
     Runnable,
     RunnableLambda,
 )
+from langgraph.channels import LastValue
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.pregel import Pregel
 from langgraph.pregel.protocol import PregelProtocol
+from langgraph.runtime import Runtime
 from pydantic import BaseModel, TypeAdapter
 
 from langgraph_jury.errors import InputError, SetupError
@@ -28,10 +31,10 @@ from langgraph_jury.files.shapes import QUESTION_WORDS, cells_for, key
 from langgraph_jury.models.faults import describe
 from langgraph_jury.records.cases import ALL_COLUMNS, Case, context_texts
 from langgraph_jury.records.json_data import Data
-from langgraph_jury.records.messages import as_messages
+from langgraph_jury.records.messages import Message, as_messages
 from langgraph_jury.systems.background import in_thread
 from langgraph_jury.systems.calling import Agent
-from langgraph_jury.systems.isolation import innermost, isolated
+from langgraph_jury.systems.isolation import innermost, isolated, tool_names
 
 _QUESTION_KEYS = (*QUESTION_WORDS, "userinput", "userquery", "task", "request", "message")
 _OUTPUT_KEYS = ("answer", "output", "response", "generation", "result")
@@ -53,13 +56,19 @@ class Call:
     inputs: Any
     conversation: list[BaseMessage]
     keywords: Data
+    later_inputs: Callable[[list[BaseMessage], list[Message]], Any]
+    """Those of a later turn, from the conversation so far in both of its forms."""
     recursion_limit: int = _ENOUGH_STEPS
+    can_resume: bool = False
 
 
 class Caller(NamedTuple):
-    call_for: Callable[[Case], Call]
+    call_for: Callable[[Case, Any, bool], Call]
+    """Takes the case, what `setup` yielded, and whether the system must keep a thread."""
     reads: Sequence[str] = ()
     """The columns that the system is given besides the question and the context."""
+    tools: Set[str] = frozenset()
+    """Its tools, where they can be seen."""
 
 
 def conversation_of(case: Case) -> list[BaseMessage]:
@@ -81,7 +90,11 @@ def caller_for(system: Any, name: str) -> Caller:
         takes, settings = _schemas_of(inner, name)
         takes = {each: kind for each, kind in takes.items() if each not in _OUTPUT_KEYS} or takes
         reads = {*takes} - {"messages", "context", *_keys_like(takes)[:1]} | {*settings}
-        return Caller(partial(_to_a_runnable, system, name, takes, settings), sorted(reads))
+        return Caller(
+            partial(_to_a_runnable, system, name, takes, settings),
+            sorted(reads),
+            tool_names(system),
+        )
     if callable(system) and not isinstance(system, type):
         extra = _extra_arguments(system, name)
         return Caller(partial(_to_a_function, system, extra), [ALL_COLUMNS] * ("metadata" in extra))
@@ -91,14 +104,21 @@ def caller_for(system: Any, name: str) -> Caller:
     )
 
 
-def _to_a_model(model: Agent, case: Case) -> Call:
+def _to_a_model(model: Agent, case: Case, provided: Any, has_a_thread: bool) -> Call:
     given = conversation_of(case)
-    return Call(
-        RunnableLambda(lambda messages, config: model.invoke(messages, config)), given, given, {}
-    )
+    asking = RunnableLambda[Any, Any](lambda messages, config: model.invoke(messages, config))
+    return Call(asking, given, given, {}, lambda messages, _: messages)
 
 
-def _to_a_runnable(system: Agent, name: str, takes: Fields, settings: Fields, case: Case) -> Call:
+def _to_a_runnable(
+    system: Agent,
+    name: str,
+    takes: Fields,
+    settings: Fields,
+    case: Case,
+    provided: Any,
+    has_a_thread: bool,
+) -> Call:
     """Its input and its runtime context are filled from the row's columns of the same names."""
     given, question = conversation_of(case), case.texts()["question"]
     inputs = _filled(takes, case)
@@ -122,10 +142,25 @@ def _to_a_runnable(system: Agent, name: str, takes: Fields, settings: Fields, ca
             "a function of the question."
         )
     config, bound = _configured(system)
-    context = _runtime_context(innermost(system), settings, config, bound, case)
-    keywords = {"copy_of": system} | ({} if context is None else {"context": context})
+    is_graph = isinstance(inner := innermost(system), PregelProtocol)
+    keywords: Data = {"copy_of": system, "has_a_thread": has_a_thread}
+    context = _runtime_context(inner, settings, config, bound, case, provided)
+    keywords |= {"context": context} if is_graph and context is not None else {}
+
+    def later_inputs(messages: list[BaseMessage], history: list[Message]) -> Any:
+        """A graph's thread has the earlier turns, unless each input replaces its messages."""
+        if not is_graph:
+            later: Data = inputs | dict.fromkeys(_keys_like(takes)[:1], deepcopy(history))
+        else:
+            later = dict.fromkeys(_keys_like(takes)[:1], history[-1]["content"])
+        is_replaced = isinstance(getattr(inner, "channels", {}).get("messages"), LastValue)
+        if "messages" in takes:
+            later["messages"] = messages[-1:] if is_graph and not is_replaced else list(messages)
+        return later or deepcopy(history)
+
     limit = config.get("recursion_limit", _ENOUGH_STEPS)
-    return Call(isolated(system), inputs or question, given, keywords, limit)
+    agent = isolated(system, has_a_thread)
+    return Call(agent, inputs or question, given, keywords, later_inputs, limit, is_graph)
 
 
 def _keys_like(takes: Fields) -> list[str]:
@@ -226,12 +261,16 @@ def _configured(system: Any) -> tuple[Data, Any]:
     )
 
 
-def _runtime_context(graph: Any, fields: Fields, config: Data, bound: Any, case: Case) -> Any:
-    """The schema's defaults, then what is configured or bound, then the row's columns."""
+def _runtime_context(
+    graph: Any, fields: Fields, config: Data, bound: Any, case: Case, provided: Any
+) -> Any:
+    """The schema's defaults, then what is configured or bound, the row's columns, and `setup`."""
+    if not isinstance(provided, dict | None):
+        return provided
     values = {name: value for name, value in config["configurable"].items() if name in fields}
     if bound is not None:
         values |= bound if isinstance(bound, Mapping) else {n: getattr(bound, n) for n in fields}
-    values |= _filled(fields, case)
+    values |= _filled(fields, case) | (provided or {})
     schema = getattr(graph, "context_schema", None)
     if isinstance(schema, type) and (is_dataclass(schema) or issubclass(schema, BaseModel)):
         try:
@@ -240,16 +279,19 @@ def _runtime_context(graph: Any, fields: Fields, config: Data, bound: Any, case:
             if values:
                 raise
             return None  # It has required fields, and may well run without any context.
+    if provided is not None:  # The very dict that it yielded, since the system may change it.
+        provided.update(values)
+        return provided
     return values if fields else None
 
 
 def _extra_arguments(function: Callable[..., Any], name: str) -> set[str]:
-    """Which of `context`, `metadata` and `config` a function takes after the question."""
+    """The arguments that a function takes after the question, of those that can be given."""
     try:
         signature = inspect.signature(function)
     except ValueError:  # Some built-in functions have none.
         return set()
-    extra = {"context", "metadata", "config"} & set(list(signature.parameters)[1:])
+    extra = {"context", "metadata", "config", "runtime"} & set(list(signature.parameters)[1:])
     try:
         signature.bind("question", **dict.fromkeys(extra))
     except TypeError as error:
@@ -260,12 +302,15 @@ def _extra_arguments(function: Callable[..., Any], name: str) -> set[str]:
     return extra
 
 
-def _to_a_function(function: Callable[..., Any], extra: set[str], case: Case) -> Call:
+def _to_a_function(
+    function: Callable[..., Any], extra: set[str], case: Case, provided: Any, has_a_thread: bool
+) -> Call:
     texts = case.texts()  # A copy, since a function may append to the conversation.
     metadata = {name: cell for name, cell in case.columns().items() if name in case.metadata}
 
     async def call(question: Any, config: Any) -> Any:
         offered = {"context": texts.get("context"), "metadata": metadata, "config": config}
+        offered["runtime"] = Runtime(context=provided)
         bound = partial(function, question, **{name: offered[name] for name in extra})
         output = await asyncio.wrap_future(in_thread(partial(_finished, bound)))
         if inspect.isawaitable(output):
@@ -278,7 +323,9 @@ def _to_a_function(function: Callable[..., Any], extra: set[str], case: Case) ->
 
     # As a Runnable, it hands the callbacks down to the models that the function calls.
     traced = RunnableLambda(call, name=getattr(function, "__name__", None))
-    return Call(traced, texts["question"], conversation_of(case), {})
+    return Call(
+        traced, texts["question"], conversation_of(case), {}, lambda _, said: deepcopy(said)
+    )
 
 
 def _finished(call: Callable[[], Any]) -> Any:

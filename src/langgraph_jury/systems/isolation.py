@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
 from langchain_core.runnables import (
@@ -29,21 +30,22 @@ def innermost(runnable: Any) -> Any:
     return runnable
 
 
-def isolated(system: Any) -> Any:
+def isolated(system: Any, has_a_thread: bool = False) -> Any:
     """A copy whose graphs keep nothing from another attempt, and write to no real store."""
+    copied = partial(isolated, has_a_thread=has_a_thread)
     match system:
         case Pregel():
             pauses = system.interrupt_before_nodes or system.interrupt_after_nodes
             saver = InMemorySaver(serde=JsonPlusSerializer(pickle_fallback=True))
-            own = {"checkpointer": saver if system.checkpointer or pauses else None}
+            own = {"checkpointer": saver if system.checkpointer or pauses or has_a_thread else None}
             return system.copy(own | {"store": ScratchStore(system.store)})
         case RunnableBindingBase():
-            return system.model_copy(update={"bound": isolated(system.bound)})
+            return system.model_copy(update={"bound": copied(system.bound)})
         case RunnableWithFallbacks():
-            first, *others = map(isolated, system.runnables)
+            first, *others = map(copied, system.runnables)
             return system.model_copy(update={"runnable": first, "fallbacks": others})
         case RunnableSequence():
-            return RunnableSequence(*map(isolated, system.steps), name=system.name)
+            return RunnableSequence(*map(copied, system.steps), name=system.name)
     return system
 
 
@@ -80,3 +82,12 @@ class ScratchStore(BaseStore):
         else:
             found = sorted({*earlier, *own})
         return found[op.offset : op.offset + op.limit]
+
+
+def tool_names(system: Any) -> set[str]:
+    """The tools in a graph's `ToolNode`s, at any depth."""
+    if not isinstance(graph := innermost(system), Pregel):
+        return set()
+    graphs = [graph, *(each for _, each in graph.get_subgraphs(recurse=True))]
+    nodes = (node.bound for each in graphs for node in getattr(each, "nodes", {}).values())
+    return {name for node in nodes for name in getattr(node, "tools_by_name", ())}

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -16,14 +16,15 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.graph import StateGraph
 from langgraph.store.memory import InMemoryStore
 
-from langgraph_jury.errors import InputError
+from langgraph_jury.errors import InputError, option
 from langgraph_jury.models.faults import describe
 from langgraph_jury.models.loading import LoadedModel, load_model
 from langgraph_jury.models.objects import unwrapped
 from langgraph_jury.records.cases import Case
 from langgraph_jury.records.secrets import redact
 from langgraph_jury.systems.background import on_loop
-from langgraph_jury.systems.importing import ImportedFile, import_file, place_of
+from langgraph_jury.systems.environment import Setup
+from langgraph_jury.systems.importing import ImportedFile, import_file, own_imports, place_of
 from langgraph_jury.systems.inputs import Call, Caller, caller_for
 
 _CODE = re.compile(r"(.+\.py)(?::(\w*))?")
@@ -45,16 +46,20 @@ class System:
     factory: Callable[..., Any] | None = None
     """Set where each attempt needs a graph that is made for it."""
 
+    setup: Setup | None = None
+
     @asynccontextmanager
-    async def opened(self, case: Case, config: RunnableConfig) -> AsyncIterator[Call]:
+    async def opened(
+        self, case: Case, config: RunnableConfig, provided: Any, has_a_thread: bool
+    ) -> AsyncIterator[Call]:
         assert self.caller
+        call = self.caller.call_for(case, provided, has_a_thread)
         if self.factory is None:
-            yield self.caller.call_for(case)
+            yield call
             return
-        context = self.caller.call_for(case).keywords.get("context")
-        async with _entered(_made_by(self.factory, config, context)) as graph:
+        async with _entered(_made_by(self.factory, config, call.keywords.get("context"))) as graph:
             made = graph.compile() if isinstance(graph, StateGraph) else graph
-            yield caller_for(made, self.name).call_for(case)
+            yield caller_for(made, self.name).call_for(case, provided, has_a_thread)
 
 
 def kind_of_spec(spec: str) -> str:
@@ -68,7 +73,7 @@ def kind_of_spec(spec: str) -> str:
     return "recorded" if is_path and not re.match(r"\w\w+:", path) else "model"
 
 
-def load_systems(systems: Mapping[str, Any]) -> list[System]:
+def load_systems(systems: Mapping[str, Any], setup: Setup | str | None = None) -> list[System]:
     """Check and prepare systems, the baseline first. No model is called."""
     for name in systems:
         if not isinstance(name, str) or not name or name != name.strip():
@@ -77,7 +82,37 @@ def load_systems(systems: Mapping[str, Any]) -> list[System]:
     loaded = [_loaded(name, given, files) for name, given in systems.items()]
     for file in files.values():
         file.check_deferred_imports()
-    return loaded
+    if setup is None:
+        return loaded
+    return [replace(s, setup=_setup_for(setup, s, files)) if s.caller else s for s in loaded]
+
+
+def _setup_for(setup: Setup | str, system: System, files: dict[Path, ImportedFile]) -> Setup:
+    """Each file has its own copies of the user's modules, and the setup must reset the system's."""
+    code = _CODE.fullmatch(system.identity or "")
+    own = files.get(Path(code[1]).expanduser().resolve()) if code else None
+    modules, found = own.modules if own else {}, setup
+    if isinstance(setup, str):
+        if not (named := _CODE.fullmatch(setup)) or not named[2]:
+            raise InputError(f"{option('setup')} is {setup!r}. Write it as FILE.py:NAME.")
+        path = Path(named[1])
+        module = modules.get(path.expanduser().resolve()) or import_file(path, modules).module
+        if not hasattr(module, named[2]):
+            raise InputError(f"{path} has no {named[2]!r}. Check the name of the setup.")
+        found = getattr(module, named[2])
+    elif modules and (file := getattr(inspect.getmodule(setup), "__file__", None)):
+        used = own_imports("", Path(file).resolve(), [Path(file).parent, Path.cwd()])
+        if shared := sorted(each.file.name for each in used if each.file in modules):
+            raise InputError(
+                f"The system {system.name!r} has a copy of {shared[0]} of its own, which this "
+                'setup cannot reach. Give the setup as "FILE.py:NAME", or the system as an object.'
+            )
+    if isinstance(found, str) or not inspect.isgeneratorfunction(found):
+        raise InputError(
+            f"{option('setup')} must be a plain function of the row with one `yield`, as a pytest "
+            "fixture has. It cannot be async, since it returns the environment."
+        )
+    return found
 
 
 def _loaded(name: str, given: Any, files: dict[Path, ImportedFile]) -> System:

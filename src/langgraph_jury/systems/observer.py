@@ -12,6 +12,7 @@ from uuid import UUID
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, messages_from_dict
 from langchain_core.outputs import LLMResult
 from langgraph.callbacks import GraphCallbackHandler
+from langgraph.errors import GraphInterrupt
 
 from langgraph_jury.errors import CostLimitError, InputError, option
 from langgraph_jury.models.addresses import address_of
@@ -56,7 +57,7 @@ class Observer(SpendingLimit, GraphCallbackHandler):
     def __init__(self, limit: SpendingLimit | None, max_calls: int = MAX_CALLS) -> None:
         super().__init__(float("inf"))
         self._limit, self._max_calls, self._started = limit, max_calls, 0
-        self._clock, self._given = count(), 0
+        self._clock, self._given, self.calls_before = count(), 0, 0
         self._requests: dict[UUID, tuple[str | None, str | None]] = {}
         """Each call's address and speed, which set its price and which its reply may not give."""
         self._tools: dict[UUID, SeenCall] = {}
@@ -158,7 +159,9 @@ class Observer(SpendingLimit, GraphCallbackHandler):
             self._end(call, results[-1] if results else output)
 
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
-        if (call := self._tools.pop(run_id, None)) and not self.is_paused:
+        if (call := self._tools.pop(run_id, None)) and isinstance(error, GraphInterrupt):
+            call.ran = False  # It runs again from its start once it is resumed.
+        elif call and not self.is_paused:
             self._end(call, ToolMessage(describe(error), tool_call_id="", status="error"))
 
     def on_chain_end(self, outputs: Any, **about: Any) -> None:
@@ -196,7 +199,7 @@ class Observer(SpendingLimit, GraphCallbackHandler):
         """The conversation that a system is given is none of its work."""
         self.see(history)
         self._remote_replies.update(message.id for message in history)
-        self._given = len(self._calls)
+        self._given, self.calls_before = len(self._calls), self.usage.calls
 
     @property
     def made_calls(self) -> list[SeenCall]:

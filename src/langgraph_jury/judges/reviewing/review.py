@@ -20,6 +20,7 @@ from langgraph_jury.models.faults import describe, excerpt
 from langgraph_jury.records import Label, Order, Review
 from langgraph_jury.records.messages import (
     Response,
+    extras_of,
     judged_messages,
     said_text,
     state_of,
@@ -143,6 +144,7 @@ def function_score(
         "messages": judged_messages(response),
         "tool_calls": tool_calls_of(response),
         "state": state_of(response),
+        "environment": extras_of(response).get("environment"),
         "reference": texts.get("reference"),
         "context": texts.get("context"),
         "metadata": texts.get("metadata", {}),

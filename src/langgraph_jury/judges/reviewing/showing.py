@@ -11,12 +11,14 @@ from langgraph_jury.judges.prompts import (
     OUTPUT_NOTE,
     REFERENCE_NOTE,
     STEPS_NOTE,
+    WHOLE_NOTE,
 )
 from langgraph_jury.records import Message, Order, as_messages
 from langgraph_jury.records.cases import context_texts, responses_in
 from langgraph_jury.records.messages import (
     Response,
     calls_tools,
+    ending_of,
     judged_messages,
     judged_steps,
     output_steps,
@@ -90,7 +92,9 @@ def _shown(texts: State, responses: list[Response], fence: Fence) -> tuple[str, 
     ]:
         before += note + "".join(f"{fence('context', t)}\n" for t in given) + "\n" if given else ""
     said = [judged_messages(response) for response in responses]
-    if any(map(calls_tools, said)):
+    if any(map(ending_of, responses)):
+        before, bodies = before + WHOLE_NOTE, [_steps(fence, messages) for messages in said]
+    elif any(map(calls_tools, said)):
         before, bodies = before + STEPS_NOTE, [_steps(fence, messages) for messages in said]
     else:
         said = list(map(whole_turns, said))
@@ -117,6 +121,7 @@ def show_questions(pair: State) -> str:
     follow_ups = sorted(
         [m["content"] for m in as_messages(response) if m["role"] == "user"]
         for response in responses_in(pair)
+        if not ending_of(response)
     )
     messages = [
         Message(role=m["role"], content=m["content"])

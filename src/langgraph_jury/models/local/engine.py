@@ -4,6 +4,7 @@ import atexit
 import random
 import threading
 import time
+from collections.abc import Callable
 from functools import cache, cached_property
 from typing import Any
 from weakref import WeakValueDictionary
@@ -13,6 +14,7 @@ from langchain_core.exceptions import ContextOverflowError
 from llguidance import LLMatcher
 from llguidance.hf import from_tokenizer
 
+from langgraph_jury.errors import SetupError
 from langgraph_jury.models.local import weights
 from langgraph_jury.models.local.batch import write_alone, write_together
 from langgraph_jury.models.local.job import Job
@@ -85,10 +87,19 @@ class Engine:
         top_logprobs: int,
         family: object,
         wants_hidden: bool = False,
+        start: str = "",
+        schema_after: Callable[[str], bool] | None = None,
     ) -> Job:
-        """Write one reply, in a batch with whatever else is waiting."""
+        """Write one reply, in a batch with whatever else is waiting.
+
+        With `schema_after`, the schema holds only once that is true of the reply so far.
+        """
+
+        def is_due(tokens: list[int]) -> bool:
+            return not schema_after or schema_after(self._tokenizer.decode(tokens))
+
         with self._lock:
-            prompt = self._template.tokens_of(messages, reasoning)
+            prompt = self._template.tokens_of(messages, reasoning, start)
             if len(prompt) >= self._context:
                 raise ContextOverflowError(f"{len(prompt)} tokens, of {self._context} at most")
             seed = random.getrandbits(48) if seed is None else seed
@@ -102,6 +113,7 @@ class Engine:
                 grammar=self._grammar(json_schema) if json_schema else None,
                 end_tokens=self._end_tokens,
                 wants_hidden=wants_hidden,
+                grammar_is_due=is_due,
             )
             self._waiting.append(job)
             self._last_arrival = time.monotonic()
@@ -122,7 +134,12 @@ class Engine:
 
     def _grammar(self, schema: dict[str, Any]) -> LLMatcher:
         grammar = LLMatcher.grammar_from_json_schema(schema, overrides=_JSON_STYLE)
-        return LLMatcher(self._grammar_tokenizer, grammar)
+        if (matcher := LLMatcher(self._grammar_tokenizer, grammar, log_level=0)).is_error():
+            raise SetupError(
+                f"The embedded model cannot be held to this schema: {matcher.get_error():.200}. "
+                "Simplify the schema."
+            )
+        return matcher
 
     def _work(self) -> None:
         while not self._closing.is_set() and (batch := self._next_batch()):

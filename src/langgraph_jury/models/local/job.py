@@ -1,5 +1,6 @@
 """One reply in the making: its prompt, its rules, and its tokens so far."""
 
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,7 +23,10 @@ class Job:
     grammar: Any
     end_tokens: set[int]
     wants_hidden: bool = False
+    grammar_is_due: Callable[[list[int]], bool] = lambda written: True
 
+    grammar_start: int | None = None
+    """How many tokens were written before the grammar came to hold."""
     written: list[int] = field(default_factory=list)
     first_tokens: list[tuple[int, float]] = field(default_factory=list)
     hidden: Any = None
@@ -43,10 +47,10 @@ class Job:
         if self.top_logprobs and not self.written:
             top = logits.log_softmax(-1).topk(self.top_logprobs)
             self.first_tokens = list(zip(top.indices.tolist(), top.values.tolist(), strict=True))
-        if self.grammar:
-            allowed = torch.frombuffer(
-                bytearray(self.grammar.compute_logit_bias()), dtype=torch.uint8
-            )
+        if self.grammar and self.grammar_start is None and self.grammar_is_due(self.written):
+            self.grammar_start = len(self.written)
+        if grammar := self.grammar_start is not None and self.grammar:
+            allowed = torch.frombuffer(bytearray(grammar.compute_logit_bias()), dtype=torch.uint8)
             logits = logits.masked_fill(allowed[: len(logits)] == 0, -torch.inf)
         if self.temperature:
             odds = (logits / self.temperature).softmax(-1)
@@ -54,9 +58,9 @@ class Job:
         else:
             token = int(logits.argmax())
         self.written.append(token)
-        if self.grammar:
-            self.grammar.consume_token(token)
-        if token in self.end_tokens or (self.grammar and self.grammar.is_stopped()):
+        if grammar:
+            grammar.consume_token(token)
+        if token in self.end_tokens or (grammar and grammar.is_stopped()):
             self.finish_reason = "stop"
         elif len(self.written) >= self.max_tokens:
             self.finish_reason = "length"

@@ -13,6 +13,10 @@ _DATE_CALL = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 _TURN_MARKER = re.compile(r"<[|｜].*>|<.*[|｜]>")
 
 
+class Markup(str):
+    """Our own part of a message, in which a marker does become its token."""
+
+
 class ChatTemplate:
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
@@ -32,8 +36,13 @@ class ChatTemplate:
         longest_first = sorted(markers, key=len, reverse=True)
         self._markers = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
 
-    def tokens_of(self, messages: list[dict[str, Any]], reasoning: bool = False) -> list[int]:
-        """The template's markers become their tokens. The same letters in a message do not."""
+    def tokens_of(
+        self, messages: list[dict[str, Any]], reasoning: bool = False, start: str = ""
+    ) -> list[int]:
+        """The template's markers become their tokens. The same letters in a message do not.
+
+        `start` is how the reply is made to begin.
+        """
         placeholder = fingerprint(messages)
         found: list[str] = []
 
@@ -41,15 +50,21 @@ class ChatTemplate:
             found.append(marker[0])
             return f"{placeholder}{len(found) - 1}{placeholder}"
 
+        def text_of(content: str | list[str]) -> str:
+            parts = [content] if isinstance(content, str) else content
+            return "".join(
+                p if isinstance(p, Markup) else self._markers.sub(hide, p) for p in parts
+            )
+
         chat = self._tokenizer.apply_chat_template(
-            [m | {"content": self._markers.sub(hide, m["content"])} for m in messages],
+            [m | {"content": text_of(m["content"])} for m in messages],
             tokenize=False,
             add_generation_prompt=True,
             enable_thinking=reasoning,
             chat_template=self._source,
         )
         tokens: list[int] = []
-        for place, piece in enumerate(chat.split(placeholder)):
+        for place, piece in enumerate((chat + start).split(placeholder)):
             tokens += self._as_text(found[int(piece)]) if place % 2 else self._encode(piece)
         return tokens
 

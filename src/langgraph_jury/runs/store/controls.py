@@ -8,10 +8,11 @@ from typing import NamedTuple
 from langgraph_jury.records import Message, Pair, fingerprint
 from langgraph_jury.records.messages import (
     Response,
+    ending_of,
+    extras_of,
     judged_messages,
     judged_text,
     same_response,
-    state_of,
     whole_turns,
     with_messages,
 )
@@ -96,6 +97,7 @@ def _split(response: Response) -> tuple[list[Message], list[Message]]:
     """The turns up to the user's last message, and the answer to that message."""
     messages = judged_messages(response)
     end = max((n for n, m in enumerate(messages, 1) if m["role"] == "user"), default=0)
+    end = 0 if ending_of(response) else end  # Last answers, such as "Goodbye", fit any question.
     return messages[:end], messages[end:]
 
 
@@ -109,7 +111,7 @@ def _edited(drawn: list[Pair], *, cut: bool) -> Iterator[_Control]:
     """A response's last message is cut to its first third, or else padded."""
     for pair in drawn:
         for response in (pair.response_a, pair.response_b):
-            if state_of(response):  # Its answer may lie there, whatever its last message says.
+            if extras_of(response).keys() - {"truncated"}:  # More than its last message counts.
                 continue
             *before, last = whole_turns(judged_messages(response))
             text = last["content"].strip()

@@ -69,11 +69,14 @@ function questionOf(row) {
 }
 
 // The last question and the last step each start a fold, so that both are always in sight.
+// A whole conversation has a fold for each turn and for each part of its outcome.
 function responseOf({ steps, thinking }, wrap = foldable) {
   const asked = Math.max(0, steps.slice(0, -1).findLastIndex((each) => each.kind === "user"));
-  const parts = [steps.slice(0, asked), steps.slice(asked, -1), steps.slice(-1)];
+  const turns = steps.flatMap((each, place) => (each.turn || each.output ? [place] : []));
+  const starts = steps.some((each) => each.turn) ? [0, ...turns] : [0, asked, steps.length - 1];
+  const parts = starts.map((start, place) => steps.slice(start, starts[place + 1]));
   return [
     thinking && element("details", element("summary", "Thinking, which was not judged"), prose(thinking)),
-    parts.filter((part) => part.length).map((part) => wrap(part.map(step))),
+    parts.filter((part) => part.length).map((part) => [part[0].turn && element("h4", part[0].turn), wrap(part.map(step))]),
   ];
 }
