@@ -28,7 +28,7 @@ def parameters(name, function):
 
 def python_names():
     things = {name: getattr(jury, name) for name in jury.__all__}
-    for module in ("agents", "roles", "testing"):
+    for module in ("agents", "checks", "middleware", "roles", "testing"):
         things |= {f"{module}.{n}": getattr(things[module], n) for n in things[module].__all__}
     things |= {"Review": Review, "Usage": Usage}
     for name, thing in things.items():

@@ -18,7 +18,7 @@ def described(default: Any, value: str, text: str, group: str | None = RUN, **mo
     return field(default=default, metadata=about)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Options:
     """What `judge_pairs`, `compare`, `grade` and `bench` take as keywords.
 

@@ -91,14 +91,15 @@ class Dialogue:
             ) as first:
                 return await self._turn(first, first.inputs, first.conversation)
         said, ending = await self._user_turn(case, 0)
-        opening = case.model_copy(update={"question": said})
+        opening, start = case.model_copy(update={"question": said}), as_messages(said, "user")
         async with system.opened(opening, self._config, context, True) as first:
             inputs, given, turns, truncated = first.inputs, first.conversation, 0, None
             while said:
                 self._history += as_messages(said, "user")
-                if turns:
-                    given = conversation_of(case.model_copy(update={"question": self._history}))
-                    inputs = first.later_inputs(given, self._history)
+                if turns:  # A decision is a step for the judge, and the system never said it.
+                    told = [m for m in self._history if m["role"] != "system" or m in start]
+                    given = conversation_of(case.model_copy(update={"question": told}))
+                    inputs = first.later_inputs(given, told)
                 answer = await self._turn(first, inputs, given)
                 self._add(answer)
                 turns, truncated = turns + 1, truncated or truncation_of(answer)
