@@ -48,6 +48,7 @@ EXPECTED = {
     "reviser": (CHAT, "draft rewrite compare:solve reply"),
     "calculator_agent": (CHAT, "plan calculate answer"),
     "calculator_panel": (PAIR, "recruit review chair"),
+    "simulated_user": ({"goal": "Get a refund.", "facts": "It is order 1001."}, "speak check"),
 }
 
 
@@ -169,6 +170,8 @@ def test_a_graph_runs_on_the_model_in_its_settings(name, studio, settings):
         said = [part.data[0] for part in parts if part.event.startswith("messages")]
         replies = [each["content"] for each in said if each["type"] != "tool" and each["content"]]
         assert replies == [result["messages"][-1]["content"]]
+    elif name == "simulated_user":
+        assert (result["message"], result["status"]) == (given["goal"], "continue")
     else:
         assert result["status"] == "ok" and result["usage"]["input_tokens"] >= 100
 

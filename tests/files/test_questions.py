@@ -56,10 +56,11 @@ def test_a_conversation_ends_at_the_last_question():
     assert "answer at the end" in loaded.warnings[0]
 
 
-def test_only_the_first_of_several_turns_is_asked_with_a_warning():
+def test_several_turns_are_one_conversation_with_each_turns_reference():
     loaded = read_questions([{"question_id": 1, "turns": ["q", "more"], "reference": ["r", "s"]}])
-    assert [(q.question, q.reference) for q in loaded.questions] == [("q", "r")]
-    assert "only the first" in loaded.warnings[0]
+    [case] = loaded.questions
+    assert (case.turns, case.reference) == (["q", "more"], "Turn 1: r\nTurn 2: s")
+    assert loaded.warnings == []
 
 
 def test_ids_depend_on_neither_the_order_nor_the_metadata():
