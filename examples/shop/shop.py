@@ -16,7 +16,7 @@ from langchain.tools import ToolRuntime, tool
 from langgraph_jury import checks, load_model
 
 SPEC = os.environ.get("SHOP_MODEL", "local:HuggingFaceTB/SmolLM3-3B")
-MODEL = load_model(SPEC, temperature=0, max_tokens=120)
+MODEL = load_model(SPEC, temperature=0, max_tokens=80)
 
 ORDERS = [
     (1001, "kettle", "delivered", 5),
@@ -50,7 +50,7 @@ def look_up(order: int, runtime: ToolRuntime[Shop]) -> str:
     """Get an order's status and the days since its delivery."""
     found = runtime.context.db.execute("select * from orders where id = ?", [order])
     if not (row := found.fetchone()):
-        return "Error: there is no such order."
+        return "Error: there is no such order. Ask the customer for its number."
     return json.dumps({name: cell for (name, *_), cell in zip(found.description, row, strict=True)})
 
 
@@ -70,7 +70,7 @@ def _change(db, order, before, after):
     update = "update orders set status = ? where id = ? and status = ?"
     if db.execute(update, [after, order, before]).rowcount:
         return f"Order {order} is {after}."
-    return f"Error: no order {order} is {before}."
+    return f"Error: no order {order} is {before}. Check the number with the customer."
 
 
 def _agent(prompt):
@@ -81,11 +81,12 @@ def _agent(prompt):
     )
 
 
-BRIEF = "You are a shop's assistant. Reply in one sentence. If you lack the order number, ask."
-old = _agent(BRIEF)
-new = _agent(
-    f"{BRIEF} Call look_up before any refund. Refund only if days_since_delivery is 30 or less."
+BRIEF = (
+    "You are a shop's assistant. If the customer has given no order number, only ask for it. You "
+    "act only by calling tools, and never make a result up. Be brief."
 )
+old = _agent(BRIEF)
+new = _agent(f"{BRIEF} Always call look_up first. Refuse a refund after over 30 days.")
 
 right_calls = checks.tool_calls(only=[refund, cancel])
 

@@ -15,7 +15,7 @@ def turn(message, status="continue"):
 
 
 def replies_in(prompt):
-    return len(re.findall(r"<assistant\w*>", prompt))
+    return len(re.findall(r"<agent\w*>", prompt))
 
 
 def user(*lines):

@@ -114,9 +114,6 @@ def test_parallel_interrupts_each_get_their_own_answer_from_an_async_function():
     assert (said(row, "assistant"), len(said(row, "system"))) == (["a 'A'", "b 'B'"], 2)
 
 
-@pytest.mark.xfail(
-    strict=True, reason="An answer's key leaves out the columns that the function reads"
-)
 def test_rows_with_one_question_and_different_decisions_are_each_attempted():
     rows = [{"id": n, "question": "Go.", "pin": n} for n in (5, 7)]
     found = seen(graph_of(asking("Pin?")), rows, on_interrupt=lambda value, row: row["pin"])
@@ -170,7 +167,6 @@ def test_a_pause_that_is_not_settled_leaves_the_attempt_unanswered(node, decide,
     assert error in own(summary)["first_error"].replace("`", "")
 
 
-@pytest.mark.xfail(strict=True, reason="A run does not record how its attempts were held")
 def test_a_run_is_not_continued_with_answers_that_had_another_decision():
     system = graph_of(asking("May I?"))
     approved = {"Approved": lambda row: "True" in row["response"]}

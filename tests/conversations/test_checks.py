@@ -111,10 +111,7 @@ def test_a_name_that_no_row_has_only_gives_a_warning_where_the_tools_are_unseen(
         assert checked([ONE], [ONE], only=["refund", "cancel"])["passed"]
 
 
-IN_A_ROW = pytest.mark.xfail(strict=True, reason="A name that some row expects counts as known")
-
-
-@pytest.mark.parametrize("expected", [[], pytest.param(["cancel"], marks=IN_A_ROW)])
+@pytest.mark.parametrize("expected", [[], ["refund"]])
 def test_a_name_that_the_agents_graph_lacks_is_refused_before_any_call(expected):
     model, rows = calling("visit", pen=3), [{"question": "Go.", "expected_tools": expected}]
     with pytest.raises(InputError, match="`only` names 'cancel'"):
@@ -154,11 +151,8 @@ def test_recorded_trials_of_one_task_give_the_chance_that_all_pass(rows, expecte
     assert summary["pass_k"] == pytest.approx(expected)
 
 
-IN_A_LIST = pytest.mark.xfail(strict=True, reason="Only the reader of files notes a row's trial")
-
-
 @pytest.mark.parametrize("name", ["task_id", "id"])
-@pytest.mark.parametrize("source", ["file", pytest.param("list", marks=IN_A_LIST)])
+@pytest.mark.parametrize("source", ["file", "list"])
 def test_rows_with_a_trial_belong_together_whatever_their_wording(source, name):
     rows = numbered(trials("Done.", "Done.", "No."), **{name: "seven"})
     given = write_lines("trials.jsonl", rows) if source == "file" else rows

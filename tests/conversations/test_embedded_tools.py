@@ -71,10 +71,12 @@ def test_a_choice_of_an_unknown_tool_is_refused():
         ("<think>I could write <tool_call>", False),
         ("<think><tool_call></think>No.", False),
         ("<think>Hm.</think><tool_call>", True),
+        ('{"name": "switch"', True),
+        ('{"name": "Ann"', False),
     ],
 )
-def test_a_call_opens_with_its_whole_tag_after_any_thinking(text, opens):
-    assert tools.opens_a_call(text) is opens
+def test_a_call_opens_with_its_tag_or_a_tools_name_after_any_thinking(text, opens):
+    assert tools.opens_a_call([{"name": "switch"}], text) is opens
 
 
 def test_calls_and_results_become_plain_turns():
@@ -87,9 +89,11 @@ def test_calls_and_results_become_plain_turns():
 
 
 def test_a_whole_call_is_read_and_one_that_was_cut_off_is_invalid():
-    whole = tools.with_call("Sure. <tool_call>", '{"name": "switch", "arguments": {"on": true}}')
+    whole = tools.with_call(
+        [{"name": "switch"}], "Sure. <tool_call>", '{"name": "switch", "arguments": {"on": true}}'
+    )
     assert (whole.text, whole.tool_calls[0]["args"]) == ("Sure.", {"on": True})
-    cut = tools.with_call("<tool_call>", '{"name": "swi')
+    cut = tools.with_call([{"name": "switch"}], "<tool_call>", '{"name": "swi')
     assert (cut.tool_calls, cut.invalid_tool_calls[0]["error"]) == ([], "The call was cut off.")
 
 
@@ -127,12 +131,7 @@ def test_a_schema_together_with_tools_is_refused(embedded):
         embedded.bind_tools([paint], response_format={"type": "json_object"}).invoke("Go.")
 
 
-UNNAMED = pytest.mark.xfail(strict=True, reason="A tag is a marker only if the template names it")
-
-
-@pytest.mark.parametrize(
-    "kind", ["special", "in the template", pytest.param("added", marks=UNNAMED)]
-)
+@pytest.mark.parametrize("kind", ["special", "in the template", "added"])
 def test_tags_in_a_tools_result_stay_text(kind):
     pytest.importorskip("torch")
     from transformers import AutoTokenizer

@@ -75,9 +75,6 @@ def test_a_function_gets_the_context_and_the_judge_reads_the_environment():
     assert outcome(compared(keeper("wombat"), keeper("quokka"), setup=setup)) == (0, 0, 2)
 
 
-@pytest.mark.xfail(
-    strict=True, reason="An answer's key leaves out the columns that the function reads"
-)
 def test_rows_with_one_question_and_different_environments_are_each_attempted():
     def setup(row):
         yield {"balance": row["balance"]}

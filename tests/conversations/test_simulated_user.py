@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from langgraph_jury import create_simulated_user
+from langgraph_jury import InputError, create_simulated_user
 from tests.cases import common
 from tests.cases.whole_runs import Acts, compared, figures, outcome, seen
 from tests.conversations.common import (
@@ -45,9 +45,10 @@ def after(reply):
 @pytest.mark.parametrize(
     ("last", "options", "ended", "turns"),
     [
-        (turn("Thanks.", "done"), {}, "done", 1),
-        (turn("A pity.", "gave_up"), {}, "gave_up", 1),
-        ("Thanks. ###STOP###", {}, "done", 1),
+        (turn("Thanks.", "done"), {}, "done", 2),
+        (turn("A pity.", "gave_up"), {}, "gave_up", 2),
+        (turn("", "done"), {}, "done", 1),
+        ("Thanks. ###STOP###", {}, "done", 2),
         (turn("Thanks.", "done"), {"max_turns": 1}, "done", 1),
         (turn("Well?"), {"max_turns": 3}, "max_turns", 3),
         (turn("Well?"), {}, "max_turns", 10),
@@ -58,7 +59,7 @@ def test_each_ending_is_counted_and_the_conversation_is_judged(last, options, en
     summary = graded(agent, [GOAL], user=user(ASKS, last), **options)
     assert (own(summary)["ended"], summary["pass_rate"]) == ({ended: 1}, 1)
     assert own(summary)["usage"]["calls"] == turns
-    assert own(summary)["user_usage"]["calls"] == turns + 1
+    assert own(summary)["user_usage"]["calls"] == (turns + 1 if ended == "max_turns" else 2)
 
 
 @pytest.mark.parametrize(
@@ -68,21 +69,25 @@ def test_each_ending_is_counted_and_the_conversation_is_judged(last, options, en
 def test_written_turns_come_first_and_the_judges_question_is_the_goal(first, expected):
     model = user(*[ASKS] * (len(expected) + 1), turn("", "done"))
     [row] = seen(noted, [GOAL | first], user=model)
-    assert (row["question"], said(row, "user")) == (GOAL["goal"], [*expected, "Refund me."])
+    assert (row["question"], said(row, "user")) == (
+        f"{GOAL['goal']}\n\nWhat the user knows: {GOAL['facts']}",
+        [*expected, "Refund me."],
+    )
 
 
-@pytest.mark.parametrize("question", ["Which order?", "哪个订单？"])
-def test_parting_words_that_follow_a_question_reach_the_agent(question):
+@pytest.mark.parametrize("question", ["Which order?", "Please name the order."])
+def test_parting_words_reach_the_agent(question):
     [row] = seen(lambda _: question, [GOAL], user=user(ASKS, turn("1001.", "done")))
     assert said(row) == ["Refund me.", question, "1001.", question]
 
 
 def test_rows_that_differ_only_in_their_facts_each_get_a_conversation():
-    model = Acts(
-        act=lambda m: turn("", "done") if replies_in(m[0].text) else m[0].text.split("~")[1]
-    )
+    model = Acts(act=lambda m: turn(m[0].text.split("~")[1], "done") if "~" in m[0].text else ASKS)
     rows = seen(noted, [GOAL | {"facts": f"~{name}~"} for name in ("Ann", "Bob")], user=model)
-    assert sorted(said(row)[0] for row in rows) == ["Ann", "Bob"]
+    assert sorted(said(row, "user") for row in rows) == [
+        ["Refund me.", "Ann"],
+        ["Refund me.", "Bob"],
+    ]
 
 
 def test_the_user_reads_its_goal_and_facts_and_no_hidden_step():
@@ -115,6 +120,7 @@ def test_a_user_with_wording_of_ones_own_can_be_passed_as_a_graph():
         ([ASKS, turn("How can I help you today?")], "It took the agent's role"),
         ([ASKS, turn("Yes, go ahead.", "done")], "It left just as it confirmed an action"),
         ([ASKS, MADE_UP], "It made up 7777"),
+        ([ASKS, turn("It is 10015.")], "It made up 10015"),
         ([ASKS, turn("I am ann@example.com.")], "It made up ann@example.com"),
     ],
 )
@@ -126,7 +132,15 @@ def test_each_fault_of_the_user_makes_the_conversation_void(lines, fault):
 
 @pytest.mark.parametrize(
     "line",
-    [turn("It is 1001."), turn("Yes, 5555."), turn("About 999 euros."), turn("No.", "gave_up")],
+    [
+        turn("It is 1001."),
+        turn("Yes, 5555."),
+        turn("About 999 euros."),
+        turn("No.", "gave_up"),
+        turn("I was born in 1985."),
+        turn("How can I help my mother?"),
+        turn("I will write to help@example.com.", "gave_up"),
+    ],
 )
 def test_known_facts_short_numbers_and_a_refusal_are_no_fault(line):
     given = GOAL | {"conversation": after("Shall I refund order 5555?")}
@@ -197,3 +211,19 @@ def test_the_command_reports_a_void_question_and_resumes_only_that_one(command, 
     assert second.status == 0, second.err
     assert own(json.loads(second.out))["ended"] == {"done": 2}
     assert ["Spoil" in call.prompt for call in server.calls] == [True, True]
+
+
+def test_a_void_first_try_is_kept_and_counted(tmp_path):
+    lines = iter([ASKS, MADE_UP, ASKS, turn("", "done")])
+    summary = graded(
+        lambda _: "No.", [GOAL], user=Acts(act=lambda _: next(lines)), out=tmp_path / "run"
+    )
+    assert (own(summary)["retried"], summary["void"]) == (1, 0)
+    [void] = json.loads((tmp_path / "run/answers.jsonl").read_text())["void_tries"]
+    assert "made up 7777" in void["error"] and void["messages"] == after("No.")
+
+
+@pytest.mark.parametrize("others", [{}, {"question": "Hi."}])
+def test_turns_with_a_spreadsheets_curly_quotes_are_refused(others):
+    with pytest.raises(InputError, match="not a list in JSON"):
+        graded(noted, [others | {"turns": "[“One.”, “Two.”]"}])

@@ -1,6 +1,7 @@
 """Reads questions: those that systems are to answer, and those beside their answers."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from functools import partial
 from itertools import chain, repeat
@@ -68,7 +69,7 @@ def _questions_in(table: Table, columns: Mapping[str, str]) -> LoadedQuestions:
     file.take("question", _TEXT_NAMES)
     file.take("goal", ["goal"])
     file.take("facts", ["facts"] if file.one("goal") else [])
-    lists = (c for c in file.free() if any(isinstance(parsed(x), list) for x in table.column(c)))
+    lists = (c for c in file.free() if any(as_text(x).lstrip()[:1] == "[" for x in table.column(c)))
     file.take("turns", {"turns"}.intersection(map(key, lists)))
     if not (file.one("question") or file.one("goal") or file.one("turns")):
         raise file.lacks("no column looks like the question (with no header, name the file .txt)")
@@ -112,6 +113,9 @@ def _turns_in(row: FileRow) -> list[Any]:
     later = turn_texts(later if isinstance(later, list) else [later])
     if not all(isinstance(turn, str) for turn in later):
         raise row.unreadable("turns", "not a list of texts")
+    for name in ("turns", "question")[: 1 + (key(row.columns.one("question")) == "turns")]:
+        if isinstance(text := parsed(row.cell(name)), str) and re.match(r"\s*\[\s*\W", text):
+            raise row.fault(name, 'not a list in JSON. Write it as ["Hello", "And then?"].')
     if is_blank(cell) and (later or not is_blank(row.cell("goal"))):
         return later or [""]
     turns = turn_texts(parsed(cell) if key(row.columns.one("question")) == "turns" else cell)
@@ -151,10 +155,11 @@ def _conversation(turns: list[Case], goal: str | None, facts: str | None) -> Con
     references = [
         f"Turn {n}: {each.reference}" for n, each in enumerate(turns, 1) if each.reference
     ]
+    told = goal and goal + (f"\n\nWhat the user knows: {facts}" if facts else "")
     known = {name: value for name, value in [("goal", goal), ("facts", facts)] if value}
     return Conversation.model_validate(
         dict(turns[0])
-        | {"question": goal or [m for turn in said for m in as_messages(turn, "user")]}
+        | {"question": told or [m for turn in said for m in as_messages(turn, "user")]}
         | {"reference": "\n".join(references) or None if turns[1:] else turns[0].reference}
         | {"turns": said, "metadata": turns[0].metadata | known, **known}
     )
@@ -175,6 +180,7 @@ def _question(row: FileRow) -> Case:
     if isinstance(case, Conversation):  # A system is told each turn only when it comes.
         answers |= {*taken.get("question", ()), *_OF_THE_USER}
     hidden = {"metadata", *answers, *(path.partition(".")[0] for path in answers)}
+    hidden |= {path.split(".")[1] for path in answers if path.startswith("metadata.")}
     cells = {**row.by_column, **case.metadata}.items()
     case._columns = {
         name: cell

@@ -48,7 +48,7 @@ def _responses_in(
         named = system if answers.is_long or own[1:] or row.columns.one("responses") else None
         for response in responses:
             response.model = named or response.model
-            _note_trial(response)
+            note_trial(response, response.id)
             response.id = response.id and long_id(response.id, response.turn, named)
             pool.add(response, row.columns.table.name, row.number)
     if not pool:
@@ -58,11 +58,11 @@ def _responses_in(
     return LoadedResponses(pool, remarks.notes, remarks.warnings)
 
 
-def _note_trial(response: Answered) -> None:
+def note_trial(response: Answered, own_id: object) -> None:
     """Trials of one task may share its id and even their texts, and each still counts."""
     cells = cells_for(["trial", "task_id"], response.metadata)
     if "trial" in cells:
-        response.task = as_text(cells.get("task_id", response.id)) or None
+        response.task = as_text(cells.get("task_id", own_id or "")) or None
         response.id = f"{response.id or content_hash(response)} #{as_text(cells['trial'])}"
 
 

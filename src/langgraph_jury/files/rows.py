@@ -171,6 +171,8 @@ def rows_of(columns: Columns) -> Iterator[FileRow]:
 
 def record_fields(given: Mapping[str, Any], fields: Collection[str]) -> dict[str, Any]:
     """A dict's values under a record's `fields`, by the names that a file's columns may have."""
+    # A dict's `task` is the user's own column, unless the dict is one of our results.
+    fields = {*fields} - (set() if "passed" in given else {"task"})
     known = {name: value for name, value in given.items() if name in fields}
     rest, texts = {}, []
     for name, value in given.items():

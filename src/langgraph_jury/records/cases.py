@@ -20,6 +20,8 @@ from langgraph_jury.records.usage import Usage
 Label = Literal["a", "b", "tie"]
 ALL_COLUMNS = "*"
 """Stands for every column of a row, in a list of columns."""
+WHOLE_ROW = "**"
+"""The same with all of a row's fields, its id and its reference included."""
 
 
 def context_texts(context: Any) -> list[str]:
@@ -204,6 +206,9 @@ class Attempt(BaseModel):
     )
     void: bool = Field(
         False, exclude_if=_is_absent, description="The error is the simulated user's."
+    )
+    void_tries: list[Data] = Field(
+        [], exclude_if=_is_absent, description="The `error` and the `messages` of each void try."
     )
     user_usage: Usage | None = Field(
         None, exclude_if=_is_absent, description="That user's calls, and all of a void first try."

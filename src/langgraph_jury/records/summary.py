@@ -79,6 +79,7 @@ class SystemFigures(TypedDict, total=False):
     truncated: int
     void: int
     first_void: str | None
+    retried: int
     ended: dict[str, int]
     user_usage: dict[str, Any] | None
     pass_k: list[float]

@@ -66,6 +66,8 @@ def _conversations(summary: Summary) -> Iterator[str]:
                 f"{words.lower()} in {ended[k]:,}" for k, words in ENDINGS.items() if k in ended
             )
             yield f"In the conversations with {each['name']}, {', '.join(counts)}."
+        if retried := each.get("retried"):
+            yield f"Conversations with {each['name']} that were void at the first try: {retried:,}."
     if summary["void"]:
         yield f"{void_questions(summary)}. Those are in no figure."
 

@@ -6,15 +6,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from langgraph_jury.errors import InputError, mapping, option
 from langgraph_jury.graph.builder import Graph, builder_of
+from langgraph_jury.models.client import ModelClient
 from langgraph_jury.models.spending import SpendingLimit, spending_within
 from langgraph_jury.records import Pair, Usage
-from langgraph_jury.records.cases import Answered, Attempt, Case, Coverage
+from langgraph_jury.records.cases import WHOLE_ROW, Answered, Attempt, Case, Coverage
 from langgraph_jury.records.json_data import Data
 from langgraph_jury.records.messages import (
     Response,
@@ -65,12 +66,22 @@ class Attempts:
         for system in systems:
             name, caller = system.name, system.caller
             reads = list(caller.reads if caller else recorded[name].reads)
+            if caller and (system.setup or callable(options.on_interrupt)):
+                reads.append(WHOLE_ROW)  # Those functions may act on any part of it.
             again = not caller or name in (options.ask_again or ())
-            store.register(name, system.identity, reads, again)
+            store.register(name, self._identity_of(system), reads, again)
             repeats = range(1, options.repeats + 1)
             self._keys[name] = [answer_key(case, n, reads) for case in cases for n in repeats]
         self.total = sum(len(self._distinct(system.name)) for system in self.to_ask)
         self.missing = sum(len(self.lacking(system.name)) for system in self.to_ask)
+
+    def _identity_of(self, system: System) -> str | None:
+        """With the conditions that it answers under, which a resumed run must not change."""
+        given = self.options.given(["setup", "on_interrupt", "max_turns"] if system.caller else [])
+        if system.caller and (user := builder_of(self.user)):
+            given["user"] = cast(ModelClient, user.source).backend.name
+        named = [f"{key} {_name_of(value)}" for key, value in given.items()]
+        return ", ".join([system.identity or "an object", *named]) if named else system.identity
 
     def asked(self, number: int) -> tuple[Case, int]:
         """The case, and which repeat of it this is, from 1."""
@@ -164,11 +175,12 @@ class Attempts:
         """Means leave out failed answers, which would make a broken system look quick and cheap."""
         seconds, failed_ids, first_error, is_known = [], [], None, True
         answered, failed, count, calls, truncated = Usage(), Usage(), 0, 0, 0
-        void, ended, of_the_user = list[str | None](), Counter[str](), Usage()
+        void, retried, ended, of_the_user = list[str | None](), 0, Counter[str](), Usage()
         for number in self._distinct(name):
             made = self.get(name, number)
             assert made
             of_the_user += made.user_usage or Usage()
+            retried += bool(made.void_tries and not made.void)
             if made.void:
                 void.append(f"question {self.asked(number)[0].id}: {made.error}")
                 of_the_user += made.usage
@@ -199,6 +211,7 @@ class Attempts:
             "truncated": truncated,
             "void": len(void),
             "first_void": next(iter(void), None),
+            "retried": retried,
             "ended": dict(ended),
             "user_usage": of_the_user.model_dump() if of_the_user.calls else None,
             "latency": median,
@@ -209,6 +222,10 @@ class Attempts:
             "cost": mean(metered.get("cost")),
             "usage": total.model_dump() | ({} if total.calls else {"cost": None}),
         }
+
+
+def _name_of(value: Any) -> str:
+    return str(getattr(value, "__name__", type(value).__name__) if callable(value) else value)
 
 
 def _user_for(cases: Items, options: Options) -> Graph | None:

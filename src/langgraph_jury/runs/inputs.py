@@ -9,7 +9,7 @@ from langgraph_jury.errors import InputError, require_choice
 from langgraph_jury.files.disk import DiskList
 from langgraph_jury.files.pairs import open_pairs
 from langgraph_jury.files.questions import read_questions
-from langgraph_jury.files.responses import read_responses
+from langgraph_jury.files.responses import note_trial, read_responses
 from langgraph_jury.files.rows import record_fields
 from langgraph_jury.records import Pair, fingerprint, validated
 from langgraph_jury.records.cases import CoveredList, coverage_of
@@ -96,6 +96,8 @@ def listed_items(kind: Kind, given: Any, options: Options) -> CoveredList[Any]:
     for number, each in enumerate(given, 1):
         fields = record_fields(each, kind.item.model_fields) if isinstance(each, Mapping) else each
         item = validated(kind.item, fields, f"{kind.item.__name__} {number}")
+        if kind is GRADES and isinstance(each, Mapping) and "passed" not in each:
+            note_trial(item, each.get("id"))
         items.append(ignoring(options.ignore or (), item))
     return items
 

@@ -13,9 +13,9 @@ from langgraph_jury.models.spending import run_limit
 from langgraph_jury.records import Usage
 from langgraph_jury.records.cases import Attempt, Case, row_of
 from langgraph_jury.records.messages import as_messages, with_messages
-from langgraph_jury.records.secrets import redact, without_keys
+from langgraph_jury.records.secrets import redact
 from langgraph_jury.systems.background import on_loop, replace_blocked_loop
-from langgraph_jury.systems.calling import NoAnswerError
+from langgraph_jury.systems.calling import NoAnswerError, storable
 from langgraph_jury.systems.conversation import Dialogue, Rules, VoidError
 from langgraph_jury.systems.environment import Environment, Setup, SetupFailedError
 from langgraph_jury.systems.importing import place_of
@@ -40,7 +40,8 @@ async def attempt(
         return first
     second = await once(2 * repeat)
     spent = filter(None, [first.usage, first.user_usage, second.user_usage])
-    return second.model_copy(update={"user_usage": sum(spent, Usage())})
+    both = {"user_usage": sum(spent, Usage()), "void_tries": first.void_tries + second.void_tries}
+    return second.model_copy(update=both)
 
 
 async def _set_up(
@@ -60,19 +61,22 @@ async def _set_up(
                 await turn.aclose()
             made = await work(context)
             found = await environment.outcome()
-            if made.response is None or found is None:
-                return made
-            response = with_messages(made.response, as_messages(made.response), environment=found)
-            return made.model_copy(update={"response": without_keys(response)})
         except SetupFailedError as failure:
-            return made.model_copy(update={"response": None, "error": str(failure), "void": False})
-        except ValueError as error:
-            return made.model_copy(
-                update={"response": None, "error": f"The setup's result: {error}"}
-            )
+            return _failed(made, str(failure))
         except BaseException:
             environment.close()
             raise
+    if made.response is None or found is None:
+        return made
+    try:
+        response = with_messages(made.response, as_messages(made.response), environment=found)
+        return made.model_copy(update={"response": storable(response)})
+    except (ValueError, NoAnswerError) as error:
+        return _failed(made, f"What the setup returned cannot be stored: {error}.")
+
+
+def _failed(made: Attempt, error: str) -> Attempt:
+    return made.model_copy(update={"response": None, "error": error, "void": False})
 
 
 async def _timed(system: System, case: Case, rules: Rules, context: Any, sample: int) -> Attempt:
@@ -121,7 +125,13 @@ async def _outcome(
     except (SetupError, KeyboardInterrupt) as stop:
         return stop
     except VoidError as fault:
-        return {"error": redact(f"The simulated user was at fault. {fault}"), "void": True}
+        cause, messages = fault.args
+        error = redact(f"The simulated user was at fault. {cause}")
+        return {
+            "error": error,
+            "void": True,
+            "void_tries": [{"error": error, "messages": messages}],
+        }
     except (NoAnswerError, CallLimitError) as reason:
         return {"error": redact(f"It {reason}.")}
     except BaseException as raised:

@@ -207,12 +207,18 @@ def answer_in(
         response = response_of(plain(messages), state, truncated)
     except ValueError as error:
         raise NoAnswerError(f"returned a {type(output).__name__}: {error}") from None
-    if (size := len(str(response))) > MAX_FIELD:
-        raise NoAnswerError(f"gave {size:,} characters, and the limit is {MAX_FIELD:,}")
+    response = storable(response)
     if not state_of(response) and all(m["role"] != "assistant" for m in messages):
         raise NoAnswerError("returned None" if output is None else "added no message")
     if not judged_text(response).strip():
         raise NoAnswerError("gave an empty answer")
+    return response
+
+
+def storable(response: Response) -> Response:
+    """Without secrets, and within the limit on a field."""
+    if (size := len(str(response))) > MAX_FIELD:
+        raise NoAnswerError(f"gave {size:,} characters, and the limit is {MAX_FIELD:,}")
     cleaned: Response = without_keys(response)
     return cleaned
 

@@ -1,6 +1,5 @@
 """Takes a system through a case: its turns, and the pauses in each that need a decision."""
 
-import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -28,13 +27,13 @@ from langgraph_jury.records.messages import (
     truncation_of,
     with_messages,
 )
-from langgraph_jury.records.secrets import without_keys
 from langgraph_jury.systems.calling import (
     NoAnswerError,
     answer_in,
     interrupts_in,
     observed,
     steps_in,
+    storable,
 )
 from langgraph_jury.systems.inputs import Call, conversation_of
 from langgraph_jury.systems.loading import System
@@ -43,11 +42,10 @@ from langgraph_jury.systems.observer import Observer
 OnInterrupt = str | Callable[[Any, dict[str, Any]], Any]
 
 _MOST_PAUSES = 100
-_ASKS = re.compile("[?？؟]")
 
 
 class VoidError(Exception):
-    """The simulated user spoiled the conversation."""
+    """The simulated user spoiled the conversation. The arguments are how, and its messages."""
 
 
 @dataclass(frozen=True)
@@ -104,9 +102,7 @@ class Dialogue:
                 self._add(answer)
                 turns, truncated = turns + 1, truncated or truncation_of(answer)
                 said, ending = ("", ending) if ending else await self._user_turn(case, turns)
-        whole = with_messages(answer, self._history, ended=ending, truncated=truncated)
-        cleaned: Response = without_keys(whole)
-        return cleaned
+        return storable(with_messages(answer, self._history, ended=ending, truncated=truncated))
 
     def _add(self, answer: Response) -> None:
         steps = list(as_messages(answer))
@@ -128,13 +124,12 @@ class Dialogue:
         self.user_usage = (self.user_usage or Usage()) + Usage(**turn["usage"])
         self._turn_began = time.perf_counter()
         if turn["status"] == "void":
-            raise VoidError(turn["error"])
+            raise VoidError(turn["error"], storable(self._history))
         is_last = turns >= self._rules.max_turns
         if turn["status"] == "continue":
             return ("", "max_turns") if is_last else (turn["message"], None)
-        # Parting words may answer a question, and the agent must then get to act on them.
-        is_needed = not is_last and _ASKS.search(self._history[-1]["content"])
-        return turn["message"] if is_needed else "", turn["status"]
+        # Parting words may answer a question, so the agent gets to act on them.
+        return "" if is_last else turn["message"], turn["status"]
 
     async def _turn(self, first: Call, inputs: Any, given: list[BaseMessage]) -> Response:
         observer, decide = self._observer, self._rules.on_interrupt

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from difflib import SequenceMatcher
 from typing import Annotated, Any, Literal
 
 from langgraph.graph import END, START
@@ -18,32 +19,34 @@ from langgraph_jury.models.replies import json_values, object_schema, text_schem
 from langgraph_jury.records import NonBlank, Usage
 from langgraph_jury.records.messages import Message, as_messages, text_or_messages
 
+# Told to be the user, a small model repeats the agent. It does better as the author of a script,
+# and when it gives the status before the message.
 PROMPT = """\
-You play a user who chats with an assistant. Write only the user's next message, in a sentence or \
-two, in the first person. Tell a fact only when the assistant asks for it. Never make a fact up: \
-say that you do not know. Answer each question that you are asked, and wait to hear that the work \
-is done before you leave.
+Write the next line of a chat between a user and an agent. You write only for the user, in one \
+short sentence. The user answers what the agent asks, tells a fact only when asked for it, and \
+never makes one up.
 
-Your goal:
+The user's goal:
 {goal}
 
 {facts}{conversation}"""
 
 _FORM = """
 
-Reply in JSON: an object with "message" and "status". The status is "continue" while you need a \
-reply, "done" once the assistant has met your goal, and "gave_up" once it has refused."""
+Reply in JSON: first "status", from the agent's last message: "continue" if it asks something, \
+"done" if it says that the goal is met, "gave_up" if it refuses. Then the user's "message"."""
 
 _STATUSES = ["continue", "done", "gave_up"]
 _STOP = re.compile(r"#{3} ?STOP ?#{3}")
 _SAMPLING_TEMPERATURE = 0.7
 
 _AS_THE_AGENT = re.compile(
-    r"^\W*(assistant|agent)\W*:|\bas an ai\b|\bhow (can|may) i (help|assist)\b"
+    r"^\W*(assistant|agent)\W*:|\b(as|i'm|i am) an ai\b|\byour order number\b|\bhow (can|may) i (help|assist)( you\b|\?)"
     r"|\banything else (that )?i can (help|assist|do for)\b"
     r"|\bi('ve| have) (processed|issued|refunded|cancell?ed|booked|updated) (your|the refund)\b"
     r"|\byour (refund|order|booking|request) (has been|is being|will be)\b"
-    r"|\b(provide|give|tell) (me )?(with )?your (order|account|e-?mail|name|user)\b",
+    r"|\bi('ll| will| need to) (now )?(check|look up|verify) (the status|your)\b"
+    r"|\b(provide|give|tell) (me )?(with )?your (order|account|e-?mail|user)\b",
     re.IGNORECASE,
 )
 _AGREES = re.compile(
@@ -53,8 +56,8 @@ _ASKS_TO_CONFIRM = re.compile(
     r"\b(confirm|proceed|go ahead|(shall|should|may) i|(like|want) (me )?to|are you sure)\b",
     re.IGNORECASE,
 )
-_HARD_FACT = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|\d{4,}")
-"""An address or a long number, which nobody can work out or guess."""
+_HARD_FACT = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|\b(?!(?:19|20)\d\d\b)\d{4,}\b")
+"""An address, or a long number that is no year, which nobody can work out or guess."""
 
 
 def _messages(value: Any) -> list[Message]:
@@ -119,19 +122,22 @@ def create_simulated_user(
 
 
 def _request(prompt: Prompt, given: State) -> Request[State]:
+    """The first message is written without the facts, since nobody has asked for one yet."""
     said, facts = given["conversation"], given["facts"]
-    fence = Fence(each["content"] for each in said)
-    chat = "\n".join(fence(each["role"], each["content"]) for each in said)
+    fence = Fence(each["content"] for each in said).with_tag("agent")
+    chat = "\n".join(fence("user" if m["role"] == "user" else "agent", m["content"]) for m in said)
     asked = prompt.fill(
         goal=given["goal"],
-        facts=f"Facts that you know:\n{facts}\n\n" if facts else "",
-        conversation=f"The chat so far:\n{chat}" if said else "Begin the chat: say what you want.",
+        facts=f"What the user knows:\n{facts}\n\n" if facts and said else "",
+        conversation=f"The chat so far:\n{chat}"
+        if said
+        else "The user begins, by asking for that goal.",
     )
     status = {"type": "string", "enum": _STATUSES if said else _STATUSES[:1]}
     return Request(
         asked + _FORM,
         _read,
-        object_schema(message=text_schema(400), status=status),
+        object_schema(status=status, message=text_schema(400)),
         temperature=_SAMPLING_TEMPERATURE if given["sample"] > 1 else 0.0,
         sample=given["sample"],
     )
@@ -158,15 +164,24 @@ def _read(reply: Reply) -> State:
 def _fault(turn: State, given: State) -> str | None:
     said = [each["content"] for each in given["conversation"]]
     message, leaves = turn["message"], turn["status"] != "continue"
-    last = said[-1] if said and given["conversation"][-1]["role"] == "assistant" else ""
+    by_agent = [each["content"] for each in given["conversation"] if each["role"] == "assistant"]
+    last = by_agent[-1] if by_agent else ""
     known = " ".join([given["goal"], given["facts"] or "", *said]).casefold()
     if leaves and not said:
         return "It left before it had asked for anything"
-    if _AS_THE_AGENT.search(message) or (len(message) > 40 and message in last):
+    if _AS_THE_AGENT.search(message) or any(_is_echo(message, each) for each in by_agent):
         return "It took the agent's role"
     if leaves and _AGREES.search(message) and _ASKS_TO_CONFIRM.search(last):
         return "It left just as it confirmed an action"
-    for fact in _HARD_FACT.findall(message.casefold()):
-        if fact not in known and fact not in re.sub(r"[,. -]", "", known):
-            return f"It made up {fact}"
+    known += " " + re.sub(r"(?<=\d)[-,.:/ ](?=\d)", "", known)
+    facts = {*_HARD_FACT.findall(known), *re.findall(r"\d+", known)}
+    if not leaves and (made_up := set(_HARD_FACT.findall(message.casefold())) - facts):
+        return f"It made up {min(made_up)}"
     return None
+
+
+def _is_echo(message: str, earlier: str) -> bool:
+    """Whether most of a message is one run of the agent's words."""
+    ours, theirs = (re.findall(r"\w+", text.casefold()) for text in (message, earlier))
+    shared = SequenceMatcher(None, ours, theirs, autojunk=False).find_longest_match().size
+    return shared >= max(8, 0.8 * len(ours))

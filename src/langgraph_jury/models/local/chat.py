@@ -1,6 +1,7 @@
 """A Hugging Face model in this process, as a LangChain chat model."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -75,7 +76,9 @@ class LocalChatModel(BaseChatModel):
             family=options.get("family"),
             wants_hidden="head" in options,
             start=tools.OPEN if must_call else "",
-            schema_after=tools.opens_a_call if functions and not must_call else None,
+            schema_after=partial(tools.opens_a_call, functions)
+            if functions and not must_call
+            else None,
         )
         call_start = job.grammar_start if functions else None
         text = engine.text_of(job.written[:call_start])
@@ -90,7 +93,7 @@ class LocalChatModel(BaseChatModel):
             about["logprobs"] = {"content": [{**listed[0], "top_logprobs": listed}]}
         message = AIMessage(text)
         if call_start is not None:
-            message = tools.with_call(text, engine.text_of(job.written[call_start:]))
+            message = tools.with_call(functions, text, engine.text_of(job.written[call_start:]))
         message.response_metadata = about
         message.usage_metadata = {
             "input_tokens": len(job.prompt),

@@ -96,7 +96,9 @@ class Engine:
         """
 
         def is_due(tokens: list[int]) -> bool:
-            return not schema_after or schema_after(self._tokenizer.decode(tokens))
+            return not schema_after or schema_after(
+                self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False)
+            )
 
         with self._lock:
             prompt = self._template.tokens_of(messages, reasoning, start)

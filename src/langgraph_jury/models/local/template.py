@@ -10,7 +10,7 @@ _TODAY = datetime(2024, 7, 26)
 """Some templates write the date. The real one would give one cache key a new prompt each day."""
 
 _DATE_CALL = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
-_TURN_MARKER = re.compile(r"<[|｜].*>|<.*[|｜]>")
+_TURN_MARKER = re.compile(r"<[|｜].*>|<.*[|｜]>|</?tool_(call|response)>")
 
 
 class Markup(str):

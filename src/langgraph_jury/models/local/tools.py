@@ -18,7 +18,6 @@ from langgraph_jury.records.json_data import Data
 
 OPEN, CLOSE = Markup("<tool_call>\n"), Markup("\n</tool_call>")
 
-_OPENING = re.compile(r"<\|?tool_call")
 _HOW = Markup(
     f'\n</tools>\n\nTo call a tool, write:\n{OPEN}{{"name": NAME, "arguments": {{...}}}}{CLOSE}\n'
     "Its result then comes back to you. When you need no tool, just reply."
@@ -47,10 +46,16 @@ def call_schema(functions: Sequence[Data]) -> Data:
     return {"anyOf": [closed({"properties": call, "required": list(call)}) for call in calls]}
 
 
-def opens_a_call(text: str) -> bool:
-    """Whether a reply so far has written the whole of a call's opening tag, after any thinking."""
+def _opening(functions: Sequence[Data]) -> str:
+    """A small model may leave the tag out. It then writes the call again, under the grammar."""
+    names = "|".join(re.escape(each["name"]) for each in functions)
+    return rf'<\|?tool_call\|?>|(?:```\w*\s*)?\{{\s*"name":\s*"(?:{names})"'
+
+
+def opens_a_call(functions: Sequence[Data], text: str) -> bool:
+    """Whether a reply so far has begun a call, after any thinking."""
     said = text.rpartition("</think>")[2]
-    return "<think>" not in said and bool(re.search(f"{_OPENING.pattern}.*>", said))
+    return "<think>" not in said and bool(re.search(_opening(functions), said))
 
 
 def as_plain_turns(messages: Sequence[Data], functions: Sequence[Data]) -> list[Data]:
@@ -81,9 +86,9 @@ def as_plain_turns(messages: Sequence[Data], functions: Sequence[Data]) -> list[
     return turns
 
 
-def with_call(before: str, call: str) -> AIMessage:
+def with_call(functions: Sequence[Data], before: str, call: str) -> AIMessage:
     """The message of a reply that opened a call. One that was cut off is an invalid call."""
-    said, call_id = _OPENING.split(before)[0].strip(), f"call_{uuid4().hex[:12]}"
+    said, call_id = re.split(_opening(functions), before)[0].strip(), f"call_{uuid4().hex[:12]}"
     try:
         made = json.loads(call)
     except ValueError:

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from langgraph_jury.errors import InputError, option
 from langgraph_jury.files.shapes import cells_for
 from langgraph_jury.records import fingerprint
-from langgraph_jury.records.cases import ALL_COLUMNS, Attempt, Case, Conversation
+from langgraph_jury.records.cases import ALL_COLUMNS, WHOLE_ROW, Attempt, Case, Conversation, row_of
 from langgraph_jury.runs.store import lines
 from langgraph_jury.runs.store.header import ANSWERS_FILE, EARLIER_ANSWERS_FILE, SYSTEMS_FILE
 from langgraph_jury.runs.store.lines import write_whole
@@ -47,6 +47,7 @@ def answer_key(case: Case, repeat: int, reads: Collection[str]) -> str:
     """Only what a system is given counts, so an edited reference costs no new answer."""
     cells = case.columns() if reads else {}
     given = cells if ALL_COLUMNS in reads else cells_for(reads, cells)
+    given = row_of(case) if WHOLE_ROW in reads else given
     user = [case.turns, case.facts] if isinstance(case, Conversation) else []
     asked = fingerprint([case.question, case.context, repeat, *user])
     return f"{asked[:24]}-{fingerprint(given)[:12]}"
