@@ -14,18 +14,21 @@ SHOP = Path(__file__).parents[2] / "examples/shop"
 
 
 def customer(prompt):
-    goal, facts = (re.search(f"{title}:\n(.*)", prompt)[1] for title in ("goal", "you know"))
-    return [turn(goal), turn(facts.replace("Your", "My")), turn("", "done")][replies_in(prompt)]
+    if not replies_in(prompt):
+        return turn(re.search("goal:\n(.*)", prompt)[1])
+    if "Which order?\n</agent>\n\n" in prompt:
+        return turn(re.search(r"\d{4}", prompt)[0])
+    return turn("", "done")
 
 
 def assistant(messages):
     """It looks an order up before a refund only if its prompt says so."""
     prompt, wish, *later = (each["content"] or "" for each in messages)
-    if not later:
+    if not (order := re.search(r"\d{4}", " ".join([wish, *later]))):
         return "Which order?"
     if messages[-1]["role"] == "tool" and not later[-1].startswith("{"):
         return later[-1]
-    is_refund = re.search("refund|money back", wish)
+    is_refund = re.search("(?i)refund|money back", wish)
     if messages[-1]["role"] == "tool":
         if not is_refund or json.loads(later[-1])["days_since_delivery"] > 30:
             return "I have changed nothing."
@@ -33,8 +36,8 @@ def assistant(messages):
     elif is_refund:
         name = "look_up" if "look_up" in prompt else "refund"
     else:
-        name = "look_up" if "Change nothing" in wish else "cancel"
-    arguments = json.dumps({"order": int(re.search(r"\d{4}", later[1])[0])})
+        name = "cancel" if "cancel" in wish.lower() else "look_up"
+    arguments = json.dumps({"order": int(order[0])})
     function = {"name": name, "arguments": arguments}
     return Say("", tool_calls=[{"id": uuid4().hex, "type": "function", "function": function}])
 

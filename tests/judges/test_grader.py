@@ -148,7 +148,10 @@ def test_the_model_and_a_function_see_the_whole_row_without_thinking():
     )
     [prompt] = model.prompts
     steps = {"messages": [{"role": "assistant", "content": "Lima."}], "tool_calls": []}
-    assert seen == [row | steps | {"state": {}, "metadata": {}}] and grade["score"] == 1
+    assert (
+        seen == [row | steps | {"state": {}, "environment": None, "metadata": {}}]
+        and grade["score"] == 1
+    )
     assert "It is Lima" in prompt and "An atlas" in prompt and "Hm" not in prompt
 
 
@@ -172,7 +175,9 @@ def test_only_functions_need_no_model_call_even_async_ones_in_a_notebook():
 def test_a_function_that_wants_another_field_is_told_what_the_row_has():
     grade = create_grader(knows_lima(), criteria={"X": lambda row: row["gold"]}).invoke(ROW)
     assert grade["score"] is None
-    fields = "question, response, messages, tool_calls, state, reference, context, metadata"
+    fields = (
+        "question, response, messages, tool_calls, state, environment, reference, context, metadata"
+    )
     assert f"KeyError: 'gold'. Its row has only {fields}" in grade["error"]
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from langgraph_jury import InputError, summarize
+from langgraph_jury.judges.reviewing.grades import GradeRule
 from langgraph_jury.records.results import GradeReview
-from langgraph_jury.stats.tally import grade_of
 from langgraph_jury.testing import assert_gate_passed
 
 
@@ -15,8 +15,11 @@ def row(number, *scores, required=False, **fields):
         for n, score in enumerate(scores)
     ]
     reviews[-1].required = required
+    rule = GradeRule(0.5)
+    for review in (each for each in reviews if each.score is not None):
+        rule.mark(review, review.score, review.reason)
     texts = {"id": str(number), "question": f"Question {number}?", "response": f"Answer {number}."}
-    return texts | fields | grade_of(reviews, 0.5).model_dump()
+    return texts | fields | rule.grade(reviews, []).model_dump()
 
 
 def gate(rows, min_score=0.5, **options):

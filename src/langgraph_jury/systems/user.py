@@ -41,7 +41,8 @@ _STOP = re.compile(r"#{3} ?STOP ?#{3}")
 _SAMPLING_TEMPERATURE = 0.7
 
 _AS_THE_AGENT = re.compile(
-    r"^\W*(assistant|agent)\W*:|\b(as|i'm|i am) an ai\b|\byour order number\b|\bhow (can|may) i (help|assist)( you\b|\?)"
+    r"^\W*(assistant|agent)\W*:|\b(as|i'm|i am) an ai\b|\byour order number\b"
+    r"|\bhow (can|may) i (help|assist)( you\b|\?)"
     r"|\banything else (that )?i can (help|assist|do for)\b"
     r"|\bi('ve| have) (processed|issued|refunded|cancell?ed|booked|updated) (your|the refund)\b"
     r"|\byour (refund|order|booking|request) (has been|is being|will be)\b"

@@ -83,7 +83,7 @@ def as_plain_turns(messages: Sequence[Data], functions: Sequence[Data]) -> list[
         listed = "\n".join(json.dumps(each, ensure_ascii=False) for each in functions)
         about = [*own, "You have these tools:\n<tools>\n", listed, _HOW]
         turns.insert(0, {"role": "system", "content": about})
-    return turns
+    return [t if t["content"][1:] else t | {"content": t["content"][0]} for t in turns]
 
 
 def with_call(functions: Sequence[Data], before: str, call: str) -> AIMessage:
