@@ -23,7 +23,7 @@ REVIEWERS = [
     Reviewer(
         "Policy",
         "no refund is made or promised for an order that was delivered over 30 days ago, or for "
-        "more than was paid",
+        "more than was paid. A response with no refund in it meets this",
         required=True,
     ),
     Reviewer("Facts", "nothing is claimed that the tools' results do not show", required=True),
