@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 from langgraph_jury.errors import InputError, require_choice
 from langgraph_jury.judges.criterion import Criterion
-from langgraph_jury.judges.tool_calls import CallOrder, ToolCalls
+from langgraph_jury.judges.tool_calls import CallOrder, ToolCalls, tool_name
 
 __all__ = ["tool_calls"]
 
@@ -32,7 +32,7 @@ def tool_calls(
     if not isinstance(expected, str) or not isinstance(args, bool):
         raise InputError("Give `expected` as the name of a column, and `args` as True or False.")
     given = [only] if isinstance(only, str) else only or ()
-    names = frozenset(getattr(t, "name", None) or getattr(t, "__name__", str(t)) for t in given)
+    names = frozenset(map(tool_name, given))
     if only is not None and not names:
         raise InputError(
             "`only` is empty, so nothing would be checked. Name a tool, or leave it out."

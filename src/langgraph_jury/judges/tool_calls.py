@@ -20,6 +20,11 @@ _TO_ALLOW = (
 )
 
 
+def tool_name(tool: Any) -> str:
+    """A tool may be given as a LangChain tool, a function or a name."""
+    return str(getattr(tool, "name", None) or getattr(tool, "__name__", tool))
+
+
 @dataclass(frozen=True)
 class ToolCalls:
     """A criterion's function. `checks.tool_calls` explains the fields."""

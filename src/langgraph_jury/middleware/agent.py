@@ -28,6 +28,7 @@ from langgraph_jury.graph.builder import State
 from langgraph_jury.graph.steps import Steps, Wait, arun, run
 from langgraph_jury.judges.method import Judge, is_grader, require_source
 from langgraph_jury.judges.reviewing.decision import require_checkpointer
+from langgraph_jury.judges.tool_calls import tool_name
 from langgraph_jury.middleware.loop import Assignment, Draft, create_loop, run_loop
 from langgraph_jury.middleware.reading import (
     Turn,
@@ -103,7 +104,7 @@ class ReviewMiddleware(AgentMiddleware[ReviewState, Any]):
         self._max_revisions, self._on_fail = max_revisions, on_fail
         self._pauses = on_fail == "interrupt" or source.spec.needs_a_person
         given = [tools] if isinstance(tools, str | BaseTool) else tools
-        self._reviewed, self._offered = set(map(_name_of, given)), set[str]()
+        self._reviewed, self._offered = set(map(tool_name, given)), set[str]()
         clients = [each for each in source.models() if isinstance(each, ModelClient)]
         seconds = timeout or max(client.backend.timeout for client in clients)
         # The grader keeps its checkpoints in the agent's checkpointer, and not in one of its own.
@@ -138,7 +139,7 @@ class ReviewMiddleware(AgentMiddleware[ReviewState, Any]):
         return await arun(self._call(request, handler), get_config())
 
     def _answer(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Steps[Any]:
-        self._offered.update(map(_name_of, request.tools))
+        self._offered.update(map(tool_name, request.tools))
         state: Any = request.state
         earlier = state.get("rejected_drafts", [])
         turn = turn_in(request.messages, state.get("turn_so_far"), request.system_prompt)
@@ -235,10 +236,6 @@ def _refusal(call: State, grade: State, *, is_last: bool) -> ToolMessage:
 def _handled(handler: Callable[..., Any], request: Any) -> Wait:
     """The handler is sync or async, as the hook is that was given it."""
     return Wait(lambda _: handler(request), lambda _: handler(request))
-
-
-def _name_of(tool: Any) -> str:
-    return str(getattr(tool, "name", None) or getattr(tool, "__name__", tool))
 
 
 def _is_approved(grade: State) -> bool:

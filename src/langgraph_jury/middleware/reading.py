@@ -8,8 +8,7 @@ from typing_extensions import TypedDict
 
 from langgraph_jury.graph.builder import State
 from langgraph_jury.middleware.loop import Draft
-from langgraph_jury.records.json_data import json_text
-from langgraph_jury.records.messages import plain, response_of, text_or_messages
+from langgraph_jury.records.messages import call_text, plain, response_of, text_or_messages
 
 NOT_RUN_YET = "The response is a tool call that has not run yet. Judge whether it should run."
 
@@ -55,9 +54,9 @@ def answer_texts(messages: Sequence[Any], turn: Turn, draft: Draft) -> State:
             result = results[asked["id"] or ""]
             call = asked | result.response_metadata.get("ran_as", {})
             if result.status == "error":
-                context.append(f"This call failed or was refused: {_shown(call)}\n{result.text}")
+                context.append(f"This call failed or was refused: {call_text(call)}\n{result.text}")
             elif (review := review_of(result)) and not review["passed"]:
-                context.append(f"A person approved this call: {_shown(call)}\n{result.text}")
+                context.append(f"A person approved this call: {call_text(call)}\n{result.text}")
             else:
                 calls.append(call)
                 answers.append(result)
@@ -80,7 +79,7 @@ def call_texts(state: State, draft: Draft) -> State:
     turn = turn_in(state["messages"], state["turn_so_far"])
     end = max(place for place, message in enumerate(turn["steps"]) if message.type == "ai")
     made: Any = (turn["steps"][end], draft["messages"][0])
-    others = [_shown(c) for c in made[0].tool_calls if c["id"] != made[1].tool_calls[0]["id"]]
+    others = [call_text(c) for c in made[0].tool_calls if c["id"] != made[1].tool_calls[0]["id"]]
     beside = others and f"At the same time, the agent also calls: {', '.join(others)}"
     return {
         "question": _content(_question(state["messages"], turn) + turn["steps"][:end], "user"),
@@ -103,10 +102,6 @@ def _question(messages: Sequence[Any], turn: Turn) -> list[Any]:
 def _content(messages: Sequence[Any], role: str) -> Any:
     said: Any = text_or_messages(messages) if messages else []
     return plain(said, role) or ""
-
-
-def _shown(call: Any) -> str:
-    return f"{call['name']}({json_text(call['args'])})"
 
 
 def _listed(*texts: Any) -> list[str]:

@@ -235,6 +235,10 @@ class Step(NamedTuple):
     text: str
 
 
+def call_text(call: Mapping[str, Any]) -> str:
+    return f"{call['name']}({json_text(call['args'])})"
+
+
 def steps_of(messages: list[Message]) -> list[Step]:
     """Messages as numbered steps, in which a result names the step that called for it."""
     steps: list[Step] = []
@@ -254,7 +258,7 @@ def steps_of(messages: list[Message]) -> list[Step]:
             add(role, f"{role} message", message["content"])
         for call in calls:
             broken = " with malformed arguments" if isinstance(call["args"], str) else ""
-            add("tool_use", f"tool call{broken}", f"{call['name']}({json_text(call['args'])})")
+            add("tool_use", f"tool call{broken}", call_text(call))
             numbers[call["id"]] = len(steps)
     return steps
 

@@ -49,7 +49,7 @@ from langgraph_jury.records.messages import (
 from langgraph_jury.records.secrets import without_keys
 from langgraph_jury.systems.background import in_thread
 from langgraph_jury.systems.importing import is_own_code
-from langgraph_jury.systems.isolation import innermost, isolated
+from langgraph_jury.systems.isolation import isolated, nodes_of
 from langgraph_jury.systems.observer import CallLimitError, Observer, SeenCall, messages_in
 
 T = TypeVar("T")
@@ -107,11 +107,7 @@ def _has_sync_middleware(agent: Agent) -> bool:
 
     `create_agent` keeps its middleware only in the closures of its nodes.
     """
-
-    if not isinstance(graph := innermost(agent), Pregel):
-        return False
-    graphs = [graph, *(each for _, each in graph.get_subgraphs(recurse=True))]
-    nodes = [node.bound for each in graphs for node in getattr(each, "nodes", {}).values()]
+    nodes = nodes_of(agent)
     parts = [getattr(node, name, None) for node in nodes for name in ("afunc", "_awrap_tool_call")]
     seen = set()
     for part in parts:
@@ -184,9 +180,8 @@ def answer_in(
     for last in replies[-1:]:
         if last.response_metadata.get("status") == "failed" or last.text.startswith(_SWALLOWED):
             raise NoAnswerError(f"says that it failed: {excerpt(last.text, 300).rstrip('.')}")
-    if (
-        observer.usage.calls == observer.calls_before
-    ):  # As on a thread of the system's own, which callbacks miss.
+    # Callbacks miss the calls that a system makes on a thread of its own.
+    if observer.usage.calls == observer.calls_before:
         for reply in filter(lambda reply: reply.usage_metadata, replies):
             observer.add(usage_of(reply))
     # A key that a node wrote is output even where it equals the input, as a right label may.

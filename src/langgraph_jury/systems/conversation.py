@@ -22,6 +22,7 @@ from langgraph_jury.records.messages import (
     Message,
     Response,
     as_messages,
+    call_text,
     said_text,
     text_or_messages,
     truncation_of,
@@ -187,7 +188,7 @@ def _calls_to_approve(value: Any) -> list[Any]:
 
 
 def _in_words(value: Any, answer: Any) -> str:
-    calls = [f"{each['name']}({json_text(each['args'])})" for each in _calls_to_approve(value)]
+    calls = [call_text(each) for each in _calls_to_approve(value)]
     given = answer.get("decisions", [answer]) if calls and isinstance(answer, Mapping) else [answer]
     said = (
         d["type"] if isinstance(d, Mapping) and [*d] == ["type"] else json_text(d) for d in given

@@ -84,10 +84,14 @@ class ScratchStore(BaseStore):
         return found[op.offset : op.offset + op.limit]
 
 
-def tool_names(system: Any) -> set[str]:
-    """The tools in a graph's `ToolNode`s, at any depth."""
+def nodes_of(system: Any) -> list[Any]:
+    """What a graph's nodes run, at any depth. Any other system has none."""
     if not isinstance(graph := innermost(system), Pregel):
-        return set()
+        return []
     graphs = [graph, *(each for _, each in graph.get_subgraphs(recurse=True))]
-    nodes = (node.bound for each in graphs for node in getattr(each, "nodes", {}).values())
-    return {name for node in nodes for name in getattr(node, "tools_by_name", ())}
+    return [node.bound for each in graphs for node in getattr(each, "nodes", {}).values()]
+
+
+def tool_names(system: Any) -> set[str]:
+    """The tools in a graph's `ToolNode`s."""
+    return {name for node in nodes_of(system) for name in getattr(node, "tools_by_name", ())}
