@@ -59,7 +59,8 @@ class Plays(Says):
         if isinstance(reply := self.replies.pop(0), Exception):
             raise reply
         text, calls = (reply, []) if isinstance(reply, str) else ("", reply)
-        calls = [{"name": name, "args": args, "id": uuid4().hex} for name, args in calls]
+        # Dashes keep a random id from spelling "bad" or "500", which tests search for.
+        calls = [{"name": name, "args": args, "id": "-".join(uuid4().hex)} for name, args in calls]
         message = AIMessage(text, tool_calls=calls, usage_metadata=USAGE)
         return ChatResult(generations=[ChatGeneration(message=message)])
 
@@ -583,12 +584,12 @@ def test_steps_that_a_summary_has_removed_are_still_reviewed():
 
 def test_a_malformed_structured_answer_stays_out_of_the_history():
     app = App(
-        [("Reply", {"wrong": "bad"})],
+        [("Reply", {"wrong": "misshapen"})],
         [("Reply", {"text": "Fine."})],
         agent={"response_format": ToolStrategy(Reply)},
     )
     result = app.invoke()
-    assert result["structured_response"] == Reply(text="Fine.") and "bad" not in str(
+    assert result["structured_response"] == Reply(text="Fine.") and "misshapen" not in str(
         result["messages"]
     )
 
