@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from langgraph.graph import START, MessagesState, StateGraph
+from typing_extensions import TypedDict
 
 from langgraph_jury import InputError
 from tests.cases.common import write_check, write_lines
@@ -258,3 +259,23 @@ def test_a_setup_object_that_cannot_reach_the_systems_modules_is_refused(monkeyp
     finally:
         for name in ("env", "till_log"):
             sys.modules.pop(name, None)
+
+
+def test_a_dict_that_setup_yields_again_carries_no_column_to_the_next_row():
+    class Account(TypedDict):
+        customer: str
+        shop: str
+
+    def node(state, runtime):
+        runtime.context["served"] = True
+        return {"messages": [("assistant", "{customer} at {shop}".format(**runtime.context))]}
+
+    def setup(row):
+        yield shared
+
+    shared = {"shop": "Perth"}
+    builder = StateGraph(MessagesState, context_schema=Account).add_node(node)
+    rows = [{"id": name, "question": "Who am I?", "customer": name} for name in "ab"]
+    found = seen(builder.add_edge(START, "node").compile(), rows, setup=setup)
+    assert [row["response"] for row in found] == ["a at Perth", "b at Perth"]
+    assert shared == {"shop": "Perth", "served": True}

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import json
+from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import suppress
 from copy import deepcopy
@@ -279,9 +280,11 @@ def _runtime_context(
             if values:
                 raise
             return None  # It has required fields, and may well run without any context.
-    if provided is not None:  # The very dict that it yielded, since the system may change it.
-        provided.update(values)
-        return provided
+    if provided is not None:
+        # The system's writes go to the dict that `setup` yielded. This row's columns stay out
+        # of it, because `setup` may yield the same dict for the next row.
+        added = {name: value for name, value in values.items() if name not in provided}
+        return ChainMap(provided, added) if added else provided
     return values if fields else None
 
 
