@@ -82,7 +82,7 @@ def replace_every_model(server, monkeypatch):
 
 
 def shop_reply(call):
-    """A script for the stand-in that lets the shop's agents call a tool and answer."""
+    """A script for the stand-in that lets the released shop's agents call a tool and answer."""
     if "anyOf" in (call.body.get("format") or ()):
         tool = call.body["format"]["anyOf"][-1]["properties"]["name"]["const"]
         args = {"look_up": '{"product": "fan"}'}.get(tool, '{"a": 1, "operation": "+", "b": 1}')

@@ -8,7 +8,7 @@ import pytest
 
 from langgraph_jury import compare, summarize
 from langgraph_jury.testing import assert_gate_passed
-from tests.examples import shop_reply
+from tests.examples import replace_every_model
 from tests.experiments.helpers import QUESTIONS, quokka, quokka_judge, varied, wombat
 
 EXAMPLE = Path(__file__).parents[2] / "examples/compare/test_new_assistant.py"
@@ -51,13 +51,10 @@ def test_changes_are_matched_by_question_and_system_whatever_the_order(run, tmp_
 
 
 def test_the_example_is_ten_lines_and_runs_both_agents_to_a_gate(server, monkeypatch):
-    server.script = shop_reply
-    monkeypatch.setenv("OLLAMA_HOST", server.root)
+    replace_every_model(server, monkeypatch)
     assert len(EXAMPLE.read_text().splitlines()) <= 10
-    # The stand-in prefers the longer answer to the right one, which the controls find out.
-    with pytest.raises(AssertionError, match="control") as raised:
-        runpy.run_path(str(EXAMPLE))["test_the_new_assistant_is_not_worse"]()
-    assert "failed to give" not in str(raised.value)
+    runpy.run_path(str(EXAMPLE))["test_the_new_assistant_is_not_worse"]()
+    assert any("look_up" in str(call.body.get("tools")) for call in server.calls)
 
 
 def test_a_question_that_is_no_longer_answered_is_a_change(run, tmp_path):
@@ -70,8 +67,7 @@ def test_a_question_that_is_no_longer_answered_is_a_change(run, tmp_path):
 
 
 def test_the_grading_example_is_ten_lines_and_runs_its_agent_to_a_gate(server, monkeypatch):
-    server.script = shop_reply
-    monkeypatch.setenv("OLLAMA_HOST", server.root)
+    replace_every_model(server, monkeypatch)
     example = EXAMPLE.with_name("test_assistant.py")
     assert len(example.read_text().splitlines()) <= 10
     summaries = []
