@@ -74,4 +74,4 @@ def _outcome(review: State) -> str:
     reading = f"Layer {review['layer']}, " * (review["layer"] > 1) + review["order"][0].upper()
     if review["error"] or review["score_a"] is None:
         return f"{reading} first: {review['error'] or review['choice'].upper()}"
-    return f"{reading} first: A {review['score_a']:.2g}, B {review['score_b']:.2g}"
+    return f"{reading} first: A {round(review['score_a'], 2):g}, B {round(review['score_b'], 2):g}"

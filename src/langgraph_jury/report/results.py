@@ -71,7 +71,7 @@ def _table(reviews: Reviews, row: Row) -> Table:
         reasons = sorted((r for r in group if r.reason), key=lambda r: (r.choice != side, r.order))
         table.add_row(
             *([str(layer)] if has_layers else []),
-            Text(one_line(name, 120) + (f" ×{weight:.2g}" if weight != 1 else "")),
+            Text(one_line(name, 120) + (f" ×{round(weight, 2):g}" if weight != 1 else "")),
             *map(_cell, orders),
             Text(_NAMES[side] if side else "-", f"bold {_STYLES[side]}"),
             *([_why(reasons[0], row)] if reasons else []),
