@@ -11,7 +11,8 @@ GOAL = {"goal": "Get a refund.", "facts": "Your order number is 1001."}
 
 
 def turn(message, status="continue"):
-    return json.dumps({"message": message, "status": status})
+    move = {"continue": "asks", "done": "fulfils the goal", "gave_up": "refuses"}[status]
+    return json.dumps({"agent": move, "message": message})
 
 
 def replies_in(prompt):

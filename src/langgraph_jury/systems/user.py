@@ -20,11 +20,12 @@ from langgraph_jury.records import NonBlank, Usage
 from langgraph_jury.records.messages import Message, as_messages, text_or_messages
 
 # Told to be the user, a small model repeats the agent. It does better as the author of a script,
-# and when it gives the status before the message.
+# and when it first says what the agent did. Asked whether to go on, it nearly always does.
 PROMPT = """\
-Write the next line of a chat between a user and an agent. You write only for the user, in one \
-short sentence. The user answers what the agent asks, tells a fact only when asked for it, and \
-never makes one up.
+Write the next line of a chat between a user and an agent who serves them. You \
+write only for the user, in one short sentence. The user answers what the agent asks, tells a fact \
+only when asked for it, and never makes one up. The user believes the agent, and wants nothing \
+beyond the goal.
 
 The user's goal:
 {goal}
@@ -33,10 +34,15 @@ The user's goal:
 
 _FORM = """
 
-Reply in JSON: first "status", from the agent's last message: "continue" if it asks something, \
-"done" if it says that the goal is met, "gave_up" if it refuses. Then the user's "message"."""
+Reply in JSON: first "agent", for what the agent's last message does: "asks", "fulfils the goal", \
+"refuses" or "other". Then the user's "message"."""
 
-_STATUSES = ["continue", "done", "gave_up"]
+_STATUSES = {
+    "asks": "continue",
+    "fulfils the goal": "done",
+    "refuses": "gave_up",
+    "other": "continue",
+}
 _STOP = re.compile(r"#{3} ?STOP ?#{3}")
 _SAMPLING_TEMPERATURE = 0.7
 
@@ -134,11 +140,11 @@ def _request(prompt: Prompt, given: State) -> Request[State]:
         if said
         else "The user begins, by asking for that goal.",
     )
-    status = {"type": "string", "enum": _STATUSES if said else _STATUSES[:1]}
+    move = {"type": "string", "enum": list(_STATUSES) if said else ["other"]}
     return Request(
         asked + _FORM,
         _read,
-        object_schema(status=status, message=text_schema(400)),
+        object_schema(agent=move, message=text_schema(400)),
         temperature=_SAMPLING_TEMPERATURE if given["sample"] > 1 else 0.0,
         sample=given["sample"],
     )
@@ -148,15 +154,12 @@ def _read(reply: Reply) -> State:
     """Plain text is a message too, which ends the conversation if it holds ###STOP###."""
     text = without_thoughts(reply.text)
     objects = [value for value, _, _ in json_values(text) if isinstance(value, dict)]
-    turn = next((each for each in reversed(objects) if "status" in each or "message" in each), None)
-    if turn is None and not text.startswith("{"):
-        turn = {
-            "message": _STOP.sub("", text),
-            "status": "done" if _STOP.search(text) else "continue",
-        }
-    message, status = (turn or {}).get("message") or "", (turn or {}).get("status")
-    if not isinstance(message, str) or status not in _STATUSES:
-        raise BrokenReplyError("did not give a message and a status")
+    turn = next((each for each in reversed(objects) if each.keys() & {"agent", "message"}), {})
+    message, status = turn.get("message") or "", _STATUSES.get(str(turn.get("agent")))
+    if not turn and not text.startswith("{"):
+        message, status = _STOP.sub("", text), "done" if _STOP.search(text) else "continue"
+    if not isinstance(message, str) or status is None:
+        raise BrokenReplyError("did not say what the agent did, and give a message")
     if status == "continue" and not message.strip():
         raise BrokenReplyError("had an empty message")
     return {"message": message.strip(), "status": status}
