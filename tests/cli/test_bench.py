@@ -78,4 +78,5 @@ def test_labels_that_are_unreadable_or_absent_are_an_error(command, server, labe
 
 def test_the_table_has_the_known_figure_for_the_longer_one_on_pandalm(command, data):
     done = command("bench", str(data / "pandalm/testset-v1.json"), "--method", "direct")
+    assert "| the shorter one wins | 0.3" in done.out
     assert "| the longer one wins | 0.570 (" in done.out and "| chance | 0.333 |" in done.out

@@ -10,8 +10,10 @@ from langgraph_jury.records import Pair, Row
 from langgraph_jury.stats.agreement import label_measures, position_bias, vote_hits, votes
 from langgraph_jury.stats.logistic import length_gap
 from langgraph_jury.stats.resampling import mean_interval
+from langgraph_jury.stats.tally import side_of
 
-LONGER, CHANCE = "the longer one wins", "chance"
+BY_LENGTH = {"the longer one wins": 1, "the shorter one wins": -1}
+CHANCE = "chance"
 
 
 def compare(methods: Mapping[str, Sequence[Row]], seed: int = 0) -> list[dict[str, Any]]:
@@ -37,16 +39,13 @@ def _lines(methods: Mapping[str, Sequence[Row]], seed: int) -> list[dict[str, An
         {"method": name} | _measures(rows, first, seed) | _costs(rows)
         for name, rows in methods.items()
     ]
-    longer = [row | {"winner": _longer(row), "consistent": True} for row in first]
+    for name, sign in BY_LENGTH.items():
+        rows = [r | {"winner": side_of(-sign * length_gap(r)), "consistent": True} for r in first]
+        lines.append({"method": name} | _measures(rows, first, seed))
     classes = {"a", "b", *(vote for row in first for vote in votes(row))}
     chance = {"pairs": len(first), "agreement": 1 / len(classes), "kappa": 0.0}
-    lines += [{"method": LONGER} | _measures(longer, first, seed), {"method": CHANCE} | chance]
+    lines.append({"method": CHANCE} | chance)
     return [dict.fromkeys(lines[0]) | line for line in lines]
-
-
-def _longer(row: Row) -> str:
-    gap = length_gap(row)
-    return "b" if gap > 0 else "a" if gap < 0 else "tie"
 
 
 def _measures(rows: Sequence[Row], first: Sequence[Row], seed: int) -> dict[str, Any]:
