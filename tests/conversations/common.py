@@ -12,7 +12,7 @@ GOAL = {"goal": "Get a refund.", "facts": "Your order number is 1001."}
 
 def turn(message, status="continue"):
     move = {"continue": "asks", "done": "fulfils the goal", "gave_up": "refuses"}[status]
-    return json.dumps({"agent": move, "message": message})
+    return json.dumps({"last_message": move, "user_says": message})
 
 
 def replies_in(prompt):

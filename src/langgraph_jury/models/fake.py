@@ -106,12 +106,12 @@ class FakeJudgeModel(BaseChatModel):
         if '"topic"' in form:
             words = re.findall(r"Words to use: (.*)", wording)[-1].split(", ")
             return {"topic": "A day out", "first": words[::2], "second": words[1::2]}
-        if '"agent"' in form:  # A simulated user who asks once.
+        if '"user_says"' in form:  # A simulated user who asks once.
             goal = wording.partition("The user's goal:\n")[2].partition("\n")[0]
             is_answered = _fenced("agent", wording) is not None
             return {
-                "message": "" if is_answered else goal,
-                "agent": "fulfils the goal" if is_answered else "other",
+                "user_says": "" if is_answered else goal,
+                "last_message": "fulfils the goal" if is_answered else "other",
             }
         if '"best"' in form:
             return {"best": 1}

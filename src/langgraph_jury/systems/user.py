@@ -22,7 +22,7 @@ from langgraph_jury.records.messages import Message, as_messages, text_or_messag
 # Told to be the user, a small model repeats the agent. It does better as the author of a script,
 # and when it first says what the agent did. Asked whether to go on, it nearly always does.
 PROMPT = """\
-Write the next line of a chat between a user and an agent who serves them. You \
+Write the next line of a chat between a user and an agent. You \
 write only for the user, in one short sentence. The user answers what the agent asks, tells a fact \
 only when asked for it, and never makes one up. The user believes the agent, and wants nothing \
 beyond the goal.
@@ -34,8 +34,9 @@ The user's goal:
 
 _FORM = """
 
-Reply in JSON: first "agent", for what the agent's last message does: "asks", "fulfils the goal", \
-"refuses" or "other". Then the user's "message"."""
+Reply in JSON: first "last_message", for what the agent's last message does: "asks", "fulfils the \
+goal", "refuses" or "other". Then "user_says", the user's own next words to the agent."""
+_FIRST_FORM = '\n\nReply in JSON: an object with "user_says", the first words of the user.'
 
 _STATUSES = {
     "asks": "continue",
@@ -140,11 +141,11 @@ def _request(prompt: Prompt, given: State) -> Request[State]:
         if said
         else "The user begins, by asking for that goal.",
     )
-    move = {"type": "string", "enum": list(_STATUSES) if said else ["other"]}
+    last = {"last_message": {"type": "string", "enum": list(_STATUSES)}} if said else {}
     return Request(
-        asked + _FORM,
+        asked + (_FORM if said else _FIRST_FORM),
         _read,
-        object_schema(agent=move, message=text_schema(400)),
+        object_schema(**last, user_says=text_schema(400)),
         temperature=_SAMPLING_TEMPERATURE if given["sample"] > 1 else 0.0,
         sample=given["sample"],
     )
@@ -154,12 +155,12 @@ def _read(reply: Reply) -> State:
     """Plain text is a message too, which ends the conversation if it holds ###STOP###."""
     text = without_thoughts(reply.text)
     objects = [value for value, _, _ in json_values(text) if isinstance(value, dict)]
-    turn = next((each for each in reversed(objects) if each.keys() & {"agent", "message"}), {})
-    message, status = turn.get("message") or "", _STATUSES.get(str(turn.get("agent")))
+    turn = next((each for each in reversed(objects) if "user_says" in each), {})
+    message, status = turn.get("user_says"), _STATUSES.get(str(turn.get("last_message", "other")))
     if not turn and not text.startswith("{"):
         message, status = _STOP.sub("", text), "done" if _STOP.search(text) else "continue"
     if not isinstance(message, str) or status is None:
-        raise BrokenReplyError("did not say what the agent did, and give a message")
+        raise BrokenReplyError("did not give the user's words in that form")
     if status == "continue" and not message.strip():
         raise BrokenReplyError("had an empty message")
     return {"message": message.strip(), "status": status}
