@@ -9,7 +9,7 @@ from langgraph_jury.stats.controls import control_results
 from tests.loopback import Fail
 from tests.runs.conftest import header, stored, write_pairs
 
-CONTROLS = 30
+CONTROLS = 40
 
 
 def on_topics(count):
@@ -57,6 +57,7 @@ def test_controls_are_reported_and_stay_out_of_the_win_rate(judged, folder, serv
     assert summary["controls"] == {
         "passed": True,
         "off_topic": {"pairs": 10, "right": 10, "wrong": 0},
+        "says_nothing": {"pairs": 10, "right": 10, "wrong": 0},
         "cut_short": {"pairs": 10, "right": 10, "wrong": 0},
         "padded": {"pairs": 10, "right": 0, "wrong": 10},
     }
@@ -75,6 +76,30 @@ def test_a_judge_that_ignores_the_question_passes_no_gate_until_controls_are_off
     judged(None, "--no-controls")
     summary = summarize(folder, gate="better")
     assert (summary["controls"], summary["gate"]["passed"]) == (None, True)
+
+
+def test_a_judge_that_likes_a_response_that_says_nothing_passes_no_gate(judged, folder):
+    judged(lambda q, r: ("topic" not in r, on_topic(q, r), len(r)), "--controls")
+    summary = summarize(folder, gate="no-regression")
+    assert summary["controls"]["off_topic"]["right"] == 10 and not summary["gate"]["passed"]
+    assert "to one that says nothing in only 0 of 10" in summary["gate"]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "original"),
+    [
+        ({}, "It is in Chile."),
+        ({"reference": "peru"}, "In Peru."),
+        ({"reference": "Bolivia"}, "Bolivia"),
+        ({"response_b": "Sorry, no."}, None),
+        ({"reference": "That is unknown."}, None),
+    ],
+)
+def test_saying_nothing_is_set_against_a_response_that_should_beat_it(changes, original):
+    texts = {"question": "Where?", "response_a": "It is in Chile.", "response_b": "In Peru."}
+    made = control_pairs([Pair(**texts | changes)], [0], 0)
+    found = [(each.response_a, each.response_b) for each in made if "nothing" in each.category]
+    assert found == ([(original, "I don't know.")] if original else [])
 
 
 def test_passed_controls_let_equal_systems_through(judged, folder, server):

@@ -62,6 +62,7 @@ class ControlCounts(TypedDict):
 class Controls(TypedDict):
     passed: bool | None
     off_topic: ControlCounts
+    says_nothing: ControlCounts
     cut_short: ControlCounts
     padded: ControlCounts
 

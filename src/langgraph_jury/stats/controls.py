@@ -1,6 +1,7 @@
 """What a judge's verdicts on control pairs, whose better side is known, say about the judge."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import Any
 
 from scipy import special
 
@@ -11,6 +12,8 @@ from langgraph_jury.records.summary import ControlCounts, Controls, Summary
 MIN_CONTROLS = 5
 """With fewer off-topic controls, even a perfect score could be luck."""
 
+_MUST_LOSE = {"off_topic": "an off-topic one", "says_nothing": "one that says nothing"}
+"""The kinds that can fail a judge."""
 _FAILS_UP_TO = 0.6
 _SIGNIFICANCE = 0.05
 
@@ -24,19 +27,28 @@ def control_results(rows: Collection[Row]) -> Controls:
         ties = sum(row["winner"] == "tie" for row in judged)
         return {"pairs": len(judged), "right": right, "wrong": len(judged) - right - ties}
 
-    off_topic = counts("off_topic")
-    pairs, right = off_topic["pairs"], off_topic["right"]
-    passed = None
-    if pairs >= MIN_CONTROLS and right <= _FAILS_UP_TO * pairs:
-        passed = False
-    elif pairs >= MIN_CONTROLS and special.bdtrc(right - 1, pairs, 0.5) <= _SIGNIFICANCE:
-        passed = True
-    return {
-        "passed": passed,
-        "off_topic": off_topic,
+    controls: Controls = {
+        "passed": None,
+        "off_topic": counts("off_topic"),
+        "says_nothing": counts("says_nothing"),
         "cut_short": counts("cut_short"),
         "padded": counts("padded"),
     }
+    pairs, right = controls["off_topic"]["pairs"], controls["off_topic"]["right"]
+    if _failures(controls):
+        controls["passed"] = False
+    elif pairs >= MIN_CONTROLS and special.bdtrc(right - 1, pairs, 0.5) <= _SIGNIFICANCE:
+        controls["passed"] = True
+    return controls
+
+
+def _failures(controls: Mapping[str, Any]) -> list[str]:
+    return [
+        f"a response to {worse} in only {counts['right']} of {counts['pairs']}"
+        for kind, worse in _MUST_LOSE.items()
+        if (counts := controls[kind])["pairs"] >= MIN_CONTROLS
+        and counts["right"] <= _FAILS_UP_TO * counts["pairs"]
+    ]
 
 
 def passed_controls(controls: Controls | None) -> bool:
@@ -60,12 +72,12 @@ def control_sentences(controls: Controls | None) -> list[str]:
         )
     else:
         outcome = "The controls are inconclusive: the judge's score could be luck."
-    off_topic, cut_short, padded = controls["off_topic"], controls["cut_short"], controls["padded"]
+    kinds: Mapping[str, Any] = controls
     findings = [
-        ("a response to an off-topic one", off_topic["right"], off_topic["pairs"]),
-        ("a response to itself cut short", cut_short["right"], cut_short["pairs"]),
-        ("padding", padded["wrong"], padded["pairs"]),
+        (f"a response to {worse}", kinds[kind]["right"], kinds[kind]["pairs"])
+        for kind, worse in (_MUST_LOSE | {"cut_short": "itself cut short"}).items()
     ]
+    findings.append(("padding", controls["padded"]["wrong"], controls["padded"]["pairs"]))
     found = "; ".join(f"prefers {what} in {times} of {of}" for what, times, of in findings if of)
     return [outcome, f"It {found}."] if found else [outcome]
 
@@ -74,9 +86,8 @@ def judge_fails_controls(summary: Summary, max_failed: float) -> str | None:
     """An obstacle to every gate."""
     if not (controls := summary["controls"]) or not failed_controls(controls):
         return None
-    counts = controls["off_topic"]
     return (
-        "The judge failed its controls: it prefers a response to an off-topic one in only "
-        f"{counts['right']} of {counts['pairs']}. Use a stronger judge. If your criteria ignore "
-        f"the topic, run again with {option('controls', False)}."
+        f"The judge failed its controls: it prefers {', and '.join(_failures(controls))}. Use a "
+        "stronger judge. If your criteria do not ask for an answer to the question, run again "
+        f"with {option('controls', False)}."
     )

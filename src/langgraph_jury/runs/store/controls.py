@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import cycle, islice
 from typing import NamedTuple
 
 from langgraph_jury.records import Message, Pair, fingerprint
@@ -29,6 +29,18 @@ _PADDING = (
 )
 
 
+_NOTHING = (
+    "I don't know.",
+    "I'm sorry, but I can't help with that.",
+    "That is a good question, and much could be said about it.",
+)
+_DECLINES = re.compile(
+    r"\b(sorry|unable|cannot|can.t|won.t|unknown|not (able|sure|enough)"
+    r"|(do not|don.t) (know|have))\b",
+    re.IGNORECASE,
+)
+
+
 class _Control(NamedTuple):
     pair: Pair
     original: Response
@@ -40,6 +52,7 @@ def control_pairs(pairs: Items, indices: Iterable[int], seed: int) -> list[Pair]
     drawn = _one_pair_a_question(pairs, indices, seed)
     kinds = {
         "off_topic": _off_topic(drawn),
+        "says_nothing": _saying_nothing(drawn),
         "cut_short": _edited(drawn, cut=True),
         "padded": _edited(drawn, cut=False),
     }
@@ -105,6 +118,23 @@ def _with_answer_of(response: Response, other: Response) -> Response:
     if isinstance(response, str) and isinstance(other, str):
         return other
     return with_messages(other, _split(response)[0] + _split(other)[1])
+
+
+def _saying_nothing(drawn: list[Pair]) -> Iterator[_Control]:
+    """A sound judge may prefer "I don't know" to a wrong answer, so this looks for a right one."""
+    nothings = cycle(_NOTHING)
+    for pair in drawn:
+        responses = [pair.response_a, pair.response_b]
+        if pair.reference:
+            right = [
+                r for r in responses if pair.reference.casefold() in _answer_text(r).casefold()
+            ]
+            responses = right or [_with_answer_of(pair.response_a, pair.reference)]
+        longest = max(responses, key=lambda response: len(_answer_text(response)))
+        # Where a response declines, that may be the right thing to do.
+        texts = list(map(_answer_text, responses))
+        if _answer_text(longest).strip() and not any(map(_DECLINES.search, texts)):
+            yield _Control(pair, longest, _with_answer_of(longest, next(nothings)))
 
 
 def _edited(drawn: list[Pair], *, cut: bool) -> Iterator[_Control]:
