@@ -60,6 +60,7 @@ def test_the_new_agent_wins_on_the_six_late_refunds(command, server, monkeypatch
     assert done.status == 0, done.err
     summary = json.loads(done.out)
     assert (outcome(summary), summary["gate"]["passed"]) == ((0, 14, 6), True)
+    assert summary["reads_alone"], "A function has no order of reading to report on."
     old, new = figures(summary).values()
     assert (old["pass_k"], new["pass_k"]) == ([0.7], [1])
     assert old["ended"] == new["ended"] == {"done": 20}

@@ -1,6 +1,6 @@
 """What a judge or a grader returns: a verdict or a grade, and its reviews."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
@@ -54,6 +54,11 @@ class Review(BaseModel):
         if reworded and not self.original_reason:
             return self.reason, "ab"
         return self.original_reason or self.reason, self.order
+
+
+def is_read_alone(review: Mapping[str, Any]) -> bool:
+    """Whether no response was shown first, as none is to a function."""
+    return bool(review.get("alone")) or review.get("kind") == "function"
 
 
 class MissedRequired(BaseModel):

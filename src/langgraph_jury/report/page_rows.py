@@ -20,7 +20,7 @@ from langgraph_jury.records.messages import (
     steps_of,
     truncation_of,
 )
-from langgraph_jury.records.results import REVERSED, last_reviews_in
+from langgraph_jury.records.results import REVERSED, is_read_alone, last_reviews_in
 from langgraph_jury.records.summary import Summary
 from langgraph_jury.report.wording import question_excerpt, score, side_names
 from langgraph_jury.stats.agreement import by_doubt, label_models, votes
@@ -275,7 +275,7 @@ def _explanation(row: Row) -> str:
 def _review(review: Mapping[str, Any], reworded: bool | None) -> dict[str, Any]:
     fields = {name: review[name] for name in _REVIEW_FIELDS}
     fields |= {name: review[name] for name in ("weight", "sample") if review[name] != 1}
-    fields["alone"] = review.get("alone")
+    fields["alone"] = is_read_alone(review) or None
     rounded = {name: round(v, 4) if isinstance(v, float) else v for name, v in fields.items()}
     reason, letters = Review(**review).as_written(reworded)
     return present(rounded | {"reason": reason, "letters": reason and letters})

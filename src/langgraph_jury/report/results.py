@@ -11,6 +11,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from langgraph_jury.records import Review, Row, as_messages, judged_text
+from langgraph_jury.records.results import is_read_alone
 from langgraph_jury.report.terminal import line, table
 from langgraph_jury.report.wording import question_excerpt, score
 from langgraph_jury.stats.tally import favoured, has_probabilities
@@ -58,7 +59,7 @@ def _table(reviews: Reviews, row: Row) -> Table:
         table.add_column("Layer", justify="right")
     table.add_column("Reviewer" if has_layers else "Criterion", overflow="fold", max_width=40)
     headings = {"ab": "A shown first", "ba": "B shown first"}
-    if all(review.alone for review in reviews):
+    if all(is_read_alone(vars(review)) for review in reviews):
         headings = {"ab": "Each read alone"}
     for heading in headings.values():
         table.add_column(f"{heading}\nA : B", justify="center", no_wrap=True)

@@ -10,6 +10,7 @@ from langgraph_jury.errors import option
 from langgraph_jury.records import Row, Usage, fingerprint
 from langgraph_jury.records.cases import Coverage
 from langgraph_jury.records.messages import holds_thinking, same_response
+from langgraph_jury.records.results import is_read_alone
 from langgraph_jury.records.summary import Controls, Estimate, Ranked, Summary
 from langgraph_jury.stats.agreement import (
     checking_curve,
@@ -102,7 +103,7 @@ def without_texts(row: Row) -> Row:
         "response_a": "a",
         "response_b": "a" if same_response(a, b) else "b",
         "thinking": holds_thinking(a) or holds_thinking(b),
-        "side_by_side": not all(review.get("alone") for review in row.get("reviews", ())),
+        "side_by_side": not all(map(is_read_alone, row.get("reviews", ()))),
         "reviewed": bool(row.get("reviews")),
         "computed": bool(checks) and len(checks) == len(row["reviews"]),
         "answers": tuple(answers.values()),
