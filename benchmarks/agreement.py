@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.head.sample import SEED, SETS
 from benchmarks.head.scores import write_scores
-from langgraph_jury.judges.prompts import FIXED_CRITERIA
+from langgraph_jury.judges.prompts import HEAD_QUESTIONS
 from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
 from langgraph_jury.report.markdown import as_markdown
 from langgraph_jury.runs.store.header import read_run
@@ -101,7 +101,7 @@ def log_odds(row, criterion):
 def across(data, runs):
     if pooled := [row for table in ROWS for row in finished(runs, table)]:
         show(f"Together: {', '.join(dict.fromkeys(r['set'] for r in pooled))}", {"bsm": pooled})
-        write_scores("test", pooled, {c: [log_odds(r, c) for r in pooled] for c in FIXED_CRITERIA})
+        write_scores("test", pooled, {c: [log_odds(r, c) for r in pooled] for c in HEAD_QUESTIONS})
     if rows := finished(runs, "written"):
         write_scores("written", rows, {})
     if rows := finished(runs, "pandalm"):

@@ -18,7 +18,7 @@ from langgraph_jury import (
     judge_pairs,
     load_model,
 )
-from langgraph_jury.judges.prompts import FIXED_CRITERIA
+from langgraph_jury.judges.prompts import HEAD_QUESTIONS
 from langgraph_jury.judges.rubric import read_rubric
 from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
 from langgraph_jury.stats.agreement import majority, votes
@@ -40,7 +40,7 @@ def kept_scores(chosen):
         kept = {(line["set"], line["id"]): line for line in csv.DictReader(file)}
     lines = [kept[name, pair.id] for name, pair in chosen]
     yield "head", [float(line["margin"]) for line in lines]
-    yield "yes-no", [sum(float(line[f"yes-no: {c}"]) for c in FIXED_CRITERIA) for line in lines]
+    yield "yes-no", [sum(float(line[f"yes-no: {c}"]) for c in HEAD_QUESTIONS) for line in lines]
 
 
 def new_scores(pairs, runs):

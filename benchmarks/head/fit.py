@@ -14,8 +14,8 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from benchmarks.head.sample import MODEL, SETS, key_of, prompts_of, questions
 from benchmarks.head.scores import write_scores
-from langgraph_jury.judges.head_program import EMPTY_LOG_ODDS, is_empty
-from langgraph_jury.judges.prompts import FIXED_CRITERIA, READ
+from langgraph_jury.judges.head import EMPTY_LOG_ODDS, is_empty
+from langgraph_jury.judges.prompts import HEAD_QUESTIONS, READ
 from langgraph_jury.models.local.heads import REVISIONS
 from langgraph_jury.records import fingerprint, judged_text
 from langgraph_jury.stats.agreement import votes
@@ -75,7 +75,7 @@ def fit(sample, train, keep_length=False):
     """
     weight, gap = sample.weight[train], -np.diff(sample.length[train])[:, 0]
     heads = []
-    for criterion in range(len(FIXED_CRITERIA)):
+    for criterion in range(len(HEAD_QUESTIONS)):
         x = -np.diff(sample.hidden[train, :, criterion], axis=1).reshape(len(gap), -1)
         scale = np.sqrt(np.average(x**2, 0, weight) * x.shape[1])
         x = x / scale
@@ -144,18 +144,18 @@ def main(data, folder, file=None):
     rows = [
         r | {"margin": m, "winner": side_of(m)} for r, m in zip(sample.rows, margins, strict=True)
     ]
-    names = [*FIXED_CRITERIA, *(f"yes-no: {name}" for name in FIXED_CRITERIA)]
+    names = [*HEAD_QUESTIONS, *(f"yes-no: {name}" for name in HEAD_QUESTIONS)]
     columns = np.hstack([lead, sample.lead(sample.yes)]).T
     write_scores("tuning", rows, dict(zip(names, columns, strict=True)))
     if file:
         weights = fit(sample, folds >= 0) * scale
         tensors = {"layers": np.array(LAYERS)}
         for name, own, bias in zip(
-            FIXED_CRITERIA, weights, scores_of(sample, weights)[1], strict=True
+            HEAD_QUESTIONS, weights, scores_of(sample, weights)[1], strict=True
         ):
             tensors |= {f"{name}.weight": own.astype("f"), f"{name}.bias": np.array(bias, "f")}
         about = {"model": MODEL, "revision": REVISIONS[MODEL], "credit": CREDIT}
-        save_file(tensors, file, about | {"prompts": fingerprint([READ, FIXED_CRITERIA])})
+        save_file(tensors, file, about | {"prompts": fingerprint([READ, HEAD_QUESTIONS])})
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from langgraph_jury import read_pairs
-from langgraph_jury.judges.prompts import FIXED_CRITERIA, READ
+from langgraph_jury.judges.prompts import HEAD_QUESTIONS, READ
 from langgraph_jury.judges.reviewing.showing import show_alone
 from langgraph_jury.records import fingerprint
 from langgraph_jury.stats.bench import part_of, shuffled
@@ -33,7 +33,7 @@ def tuning_pairs(data, name):
 
 def prompts_of(pair, side):
     shown = show_alone(pair.model_dump(), side)
-    return tuple(READ.format(**shown, criterion=asked) for asked in FIXED_CRITERIA.values())
+    return tuple(READ.format(**shown, criterion=asked) for asked in HEAD_QUESTIONS.values())
 
 
 def key_of(prompts):

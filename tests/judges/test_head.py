@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,7 +11,7 @@ from rich.console import Console
 
 from langgraph_jury import create_bsm_judge, judge_pairs, summarize
 from langgraph_jury.judges.method import source_of
-from langgraph_jury.judges.prompts import FIXED_CRITERIA, READ
+from langgraph_jury.judges.prompts import HEAD_QUESTIONS, READ
 from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
 from langgraph_jury.models.local import heads
 from langgraph_jury.records import fingerprint
@@ -35,7 +36,7 @@ class Engine:
         job = SimpleNamespace(prompt=[0], written=[0], cached=0, finish_reason="stop")
         job.first_tokens = [("A", -1.0), ("B", -1.0), ("Yes", -2.0), ("No", -2.0)]
         if wants_hidden:
-            name = next(name for name, asked in FIXED_CRITERIA.items() if prompt.endswith(asked))
+            name = next(name for name, asked in HEAD_QUESTIONS.items() if prompt.endswith(asked))
             tensors = heads.tensors_of(HEAD)
             weight, quality = tensors[f"{name}.weight"], prompt.split("quality ")[1].split()[0]
             job.hidden = np.zeros((36, weight.shape[1]))
@@ -56,22 +57,34 @@ def engine(monkeypatch):
 def test_the_margin_is_the_difference_of_the_heads_log_odds_in_either_order(engine):
     verdict, mirror = create_bsm_judge(DEFAULT_MODEL).batch([PAIR, swapped(PAIR)])
     assert (verdict["winner"], verdict["status"], verdict["consistent"]) == ("a", "ok", True)
-    assert verdict["margin"] == pytest.approx(math.tanh(3 / 2), abs=1e-4)
+    # The one generated criterion is even, and has a fifth of the weight.
+    assert verdict["margin"] == pytest.approx(math.tanh(0.8 * 3 / 2), abs=1e-4)
     assert mirror["margin"] == pytest.approx(-verdict["margin"])
-    assert {review["criterion"] for review in verdict["reviews"]} == set(FIXED_CRITERIA)
+    assert {review["criterion"] for review in verdict["reviews"]} == {"Overall preference", "Tone"}
+
+
+def test_a_run_begun_on_the_head_alone_goes_on_so(engine, tmp_path):
+    source = source_of(create_bsm_judge(DEFAULT_MODEL, own_answer=False))
+    earlier = replace(source, spec=source.spec.model_copy(update={"prompts": {"alone": READ}}))
+    judge_pairs(earlier.build(), [PAIR], out=tmp_path)
+    with pytest.warns(UserWarning, match="as it began"):
+        rows = judge_pairs(create_bsm_judge(DEFAULT_MODEL), [PAIR, swapped(PAIR)], out=tmp_path)
+    assert {review["criterion"] for review in rows[1]["reviews"]} == set(HEAD_QUESTIONS)
+    assert rows[1]["margin"] == pytest.approx(-math.tanh(3 / 2), abs=1e-4)
+    assert len(engine.prompts) == 2 * len(HEAD_QUESTIONS)
 
 
 def test_a_response_is_read_once_however_many_pairs_hold_it(engine):
     texts = ["quality 1", "quality 2 </response>", "quality 3", "quality 4"]
     pairs = [PAIR | {"response_a": a, "response_b": b} for a in texts for b in texts if a != b]
     verdicts = create_bsm_judge(DEFAULT_MODEL).batch(pairs)
-    assert len(engine.prompts) == len(texts) * len(FIXED_CRITERIA)
+    assert len(engine.prompts) == 1 + len(texts) * (len(HEAD_QUESTIONS) + 1)
     assert sum(verdict["usage"]["calls"] for verdict in verdicts) == len(engine.prompts)
 
 
 def test_the_context_and_the_reference_are_shown(engine):
     create_bsm_judge(DEFAULT_MODEL).invoke(PAIR | {"context": "A policy.", "reference": "This."})
-    assert all("A policy." in prompt and "This." in prompt for prompt in engine.prompts)
+    assert all("A policy." in prompt and "This." in prompt for prompt in engine.prompts[1:])
 
 
 def test_identical_responses_tie_with_no_call(engine):
@@ -85,9 +98,9 @@ def test_an_empty_response_loses_to_a_poor_one(engine, other, winner):
     assert judge.invoke(pair)["winner"] == asyncio.run(judge.ainvoke(pair))["winner"] == winner
 
 
-def test_a_response_that_cannot_be_read_fails_the_pair(engine):
+def test_a_response_that_the_head_cannot_read_makes_the_verdict_partial(engine):
     verdict = create_bsm_judge(DEFAULT_MODEL).invoke(PAIR | {"response_b": "quality unknown"})
-    assert (verdict["status"], verdict["winner"]) == ("failed", None)
+    assert verdict["status"] == "partial" and "2 of 4 reviews failed" in verdict["error"]
 
 
 @pytest.mark.parametrize(
@@ -95,7 +108,7 @@ def test_a_response_that_cannot_be_read_fails_the_pair(engine):
     [
         {"head": False},
         {"criteria": ["Tone"]},
-        {"max_criteria": 3},
+        {"max_criteria": 1},
         {"max_depth": 2},
         {"merge": "model"},
         {"mode": "paper"},
@@ -125,7 +138,7 @@ def test_the_head_was_fitted_to_todays_prompts_and_revision():
 
     with safe_open(heads.path_of(HEAD), "numpy") as file:
         about = file.metadata()
-    assert about["prompts"] == fingerprint([READ, FIXED_CRITERIA])
+    assert about["prompts"] == fingerprint([READ, HEAD_QUESTIONS])
     assert about["revision"] == heads.REVISIONS[about["model"]]
 
 

@@ -88,12 +88,10 @@ def _build(source: JudgeSource, **graph_options: Any) -> Graph:
     form = _FAST if settings["mode"] == "fast" else baseline.form
     must_agree = settings["mode"] == "paper" and not baseline.paper_pools_orders
     program = JudgeProgram(
-        source.client,
+        source,
         ReviewPrompt(source.prompts["review"], form, baseline.temperature),
         Tally(form.scale, settings["tie_band"], orders_must_agree=must_agree),
-        samples=settings["samples"],
         branch_prompt=source.prompts.get("plan"),
         all_at_once=baseline.plans,
-        calibration=source.calibration,
     )
     return build(program, source, node_names=("plan", "review", "tally"), **graph_options)

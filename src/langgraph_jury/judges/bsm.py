@@ -4,7 +4,8 @@ These are the steps of the graph in bsm/graph.py. Their prompts are in judges/pr
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -16,10 +17,11 @@ from langgraph_jury.errors import InputError, require_choice, require_count
 from langgraph_jury.graph.builder import Graph, State
 from langgraph_jury.graph.prompting import Prompt, choose_prompts
 from langgraph_jury.graph.steps import CallBudget, Steps
+from langgraph_jury.judges import head as heads
 from langgraph_jury.judges.criterion import (
     Criteria,
     CriterionData,
-    RowFunction,
+    Listed,
     criteria_request,
     criterion_line,
     from_setting,
@@ -34,20 +36,38 @@ from langgraph_jury.judges.method import (
     judge_factory,
     new_spec,
 )
-from langgraph_jury.judges.prompts import ALONE, BSM, READ
+from langgraph_jury.judges.own_answer import (
+    asks_kind,
+    check_both,
+    noted,
+    own_answer_setting,
+    work_out,
+)
+from langgraph_jury.judges.prompts import (
+    ALONE,
+    BSM,
+    HEAD_QUESTIONS,
+    OWN_ANSWER,
+    READ,
+    READ_ON_A_CRITERION,
+)
 from langgraph_jury.judges.reviewing import standing
 from langgraph_jury.judges.reviewing.decision import model_decision
-from langgraph_jury.judges.reviewing.forms import MEETS_CRITERION, Form, Reading
-from langgraph_jury.judges.reviewing.review import Assignment, ReviewPrompt, function_score, review
+from langgraph_jury.judges.reviewing.forms import MEETS_CRITERION, Form
+from langgraph_jury.judges.reviewing.review import (
+    Assignment,
+    ReviewPrompt,
+    each_alone,
+    function_score,
+    review,
+)
 from langgraph_jury.judges.reviewing.showing import ORDERS, is_identical, show_questions
 from langgraph_jury.judges.reviewing.verdicts import concluded, identical_verdict, verdict_of
 from langgraph_jury.judges.rubric import RubricLike, criteria_settings, require_needed
 from langgraph_jury.models.calls import CallFailedError
-from langgraph_jury.models.client import ModelClient
 from langgraph_jury.models.loading import NO_MODEL, ModelLike, client_for
 from langgraph_jury.models.local.heads import head_for
 from langgraph_jury.records import PairTexts, Review, Verdict
-from langgraph_jury.stats.calibration import Calibration
 from langgraph_jury.stats.tally import Requirements, Tally, by_criterion
 
 SAMPLING_TEMPERATURE = 0.7
@@ -56,7 +76,7 @@ DEEPEST_CRITERIA = 3
 
 REQUIRED = ALONE.rpartition("\n")[0] + "\nCriterion: {criterion}"
 """`fast` mode asks a required criterion of each response alone, since it must be met or not."""
-PROMPTS = BSM | {"required": Prompt(REQUIRED, optional=("question", "reference"))}
+PROMPTS = BSM | OWN_ANSWER | {"required": Prompt(REQUIRED, optional=("question", "reference"))}
 
 
 @judge_factory
@@ -72,6 +92,7 @@ def create_bsm_judge(
     merge: Literal["sum", "model"] = "sum",
     max_depth: int = 1,
     tie_band: float | None = None,
+    own_answer: bool | None = None,
     head: bool = True,
     prompts: Mapping[str, str] | None = None,
     calibration: str | Path | None = None,
@@ -89,16 +110,20 @@ def create_bsm_judge(
         mode: "paper", "written" or "fast". Default: "fast" on a `local:` model, else "written".
         criteria: Texts such as "Name: description", `Criterion`s or functions of the row, in place
             of the branch call.
-        max_criteria: The most criteria from one branch call. In "fast" mode the first of them
-            is always "Does what was asked", which is not in the paper.
+        max_criteria: The most criteria from one branch call. In "fast" mode one of them is always
+            "Does what was asked" or "Overall preference", which are not in the paper.
         scale: Scores run from 1 to this.
         samples: Reviews of each criterion in each order; above 1, sampled at temperature 0.7.
         merge: "sum" tallies the scores; "model" has the model decide from the reviews.
         max_depth: Above 1, a criterion may split into sub-criteria that average into it.
         tie_band: A margin this close to 0 is a tie.
-        head: On the default model, read each response alone on fixed criteria, with a fitted
-            head. It applies in "fast" mode when criteria, prompts and the merge are the defaults.
-        prompts: Wording for the steps "branch", "split", "solve", "alone", "required" and "merge".
+        own_answer: Where there is no reference, work an answer out and check each response against
+            it. Default: where the branch call says that the question has such an answer.
+        head: On the default model, read each response alone, and add a fitted head's "Overall
+            preference". It applies in "fast" mode when criteria, prompts, depth and the merge are
+            the defaults.
+        prompts: Wording for the steps "branch", "split", "solve", "alone", "required", "merge",
+            "work" and "check".
         calibration: A file that `calibrate` wrote for this judge.
         rubric: A TOML file of criteria, or a shipped one's name, such as "correct".
         name: The graph's name.
@@ -116,9 +141,11 @@ def create_bsm_judge(
     mode = choose_mode(mode, [client], "several samples" if samples > 1 else None)
     given, functions = criteria_settings(criteria, rubric)
     chosen = choose_prompts(PROMPTS, prompts)
-    # The standing criterion would outweigh the user's own criteria or prompts.
-    default_prompts = all(chosen[step].text == BSM[step].text for step in ("branch", "solve"))
-    if mode != "fast" or given["criteria"] or not default_prompts or max_criteria == 1:
+    # Criteria that we add would outweigh the user's own criteria or prompts.
+    is_usual = not given["criteria"] and all(
+        chosen[s].text == BSM[s].text for s in ("branch", "solve")
+    )
+    if mode != "fast" or not is_usual or max_criteria == 1:
         del chosen["alone"]
     settings: dict[str, Any] = {
         "mode": mode,
@@ -129,44 +156,26 @@ def create_bsm_judge(
         "merge": merge,
         "max_depth": max_depth,
         "tie_band": choose_tie_band(tie_band),
+        **own_answer_setting(own_answer, mode, by_default=is_usual),
     }
-    as_fitted = chosen == PROMPTS and (max_criteria, merge, max_depth) == (5, "sum", 1)
+    as_fitted = chosen.get("alone") == BSM["alone"] and (merge, max_depth) == ("sum", 1)
     if head and as_fitted and (fitted := head_for(client.backend.identity)):
-        settings["head"], chosen = fitted, {"alone": Prompt(READ)}
+        settings["head"] = fitted
+        chosen |= {"alone": Prompt(READ), "solve": Prompt(READ_ON_A_CRITERION)}
     source = JudgeSource(new_spec("bsm", client, settings, chosen), client, _build, functions)
     return source.build(name=name, checkpointer=checkpointer, output_key=output_key)
 
 
 def _build(source: JudgeSource, **graph_options: Any) -> Graph:
     settings, prompts = source.spec.settings, source.prompts
-    if "head" in settings:
-        from langgraph_jury.judges.head_program import YES_OR_NO, HeadProgram
-
-        alone = HeadProgram(
-            source.client,
-            ReviewPrompt(prompts["alone"], YES_OR_NO),
-            Tally(tie_band=settings["tie_band"]),
-            calibration=source.calibration,
-            head=settings["head"],
-        )
-        return build(alone, source, **graph_options)
     mode, samples = settings["mode"], settings["samples"]
     form = Form("probabilities") if mode == "fast" else Form("scores", settings["scale"])
-    program = JudgeProgram(
-        source.client,
-        ReviewPrompt(prompts["solve"], form, SAMPLING_TEMPERATURE if samples > 1 else 0.0),
+    solve = prompts.get("solve") or prompts["alone"]
+    program = (HeadProgram if "head" in settings else JudgeProgram)(
+        source,
+        ReviewPrompt(solve, form, SAMPLING_TEMPERATURE if samples > 1 else 0.0),
         Tally(settings["scale"], settings["tie_band"], orders_must_agree=mode == "paper"),
-        samples=samples,
-        criteria=from_setting(settings["criteria"]),
-        functions=source.reviewers,
-        max_criteria=settings["max_criteria"],
         branch_prompt=prompts.get("branch"),
-        split_prompt=prompts.get("split"),
-        alone_prompt=prompts.get("alone"),
-        required_prompt=prompts.get("required"),
-        merge_prompt=prompts.get("merge"),
-        calibration=source.calibration,
-        needs=settings.get("needs"),
     )
     return build(program, source, max_depth=settings["max_depth"], **graph_options)
 
@@ -181,31 +190,23 @@ class JudgeProgram:
     given: ClassVar[type[BaseModel]] = PairTexts
     result: ClassVar[type[BaseModel]] = Verdict
 
-    client: ModelClient
+    source: JudgeSource
     review_prompt: ReviewPrompt
     tally: Tally
-    samples: int = 1
-    criteria: list[CriterionData] | None = None
-    functions: Mapping[str, RowFunction] = field(default_factory=dict)
-    """By name, the criteria that are Python functions."""
-    max_criteria: int = 5
     branch_prompt: Prompt | None = None
-    split_prompt: Prompt | None = None
-    alone_prompt: Prompt | None = None
-    """If set, "Does what was asked" replaces one generated criterion: see `standing`."""
-    required_prompt: Prompt | None = None
-    """If set, a required criterion is asked of each response alone. `fast` mode needs that."""
-    merge_prompt: Prompt | None = None
-    """If set, a model decides the winner instead of the tally."""
     all_at_once: bool = False
     """One review covers all the criteria."""
-    calibration: Calibration | None = None
 
-    needs: str | None = None
-    """The input without which the rubric cannot be judged."""
+    standing_name: ClassVar[str] = standing.NAME
+    standing_weight: ClassVar[float] = standing.WEIGHT
+    """With the prompt "alone", that criterion takes the place of one that is generated."""
+
+    @cached_property
+    def criteria(self) -> list[CriterionData]:
+        return from_setting(self.source.spec.settings.get("criteria"))
 
     def start(self, given: State) -> State:
-        require_needed(self.needs, [given])
+        require_needed(self.source.spec.settings.get("needs"), [given])
         return {"pair": given, "criterion": None, "name": None, "parent": None, "errors": []}
 
     def title(self, task: State) -> tuple[str, str]:
@@ -213,111 +214,127 @@ class JudgeProgram:
 
     def branch(self, task: State, budget: CallBudget, deeper: bool) -> Steps[Split]:
         if is_identical(task["pair"]):
-            checks = [each for each in self.criteria or () if "function" in each]
-            return Split(task, [Part(_below(task, criterion)) for criterion in checks])
+            return Split(task, [Part(_below(task, c)) for c in self.criteria if "function" in c])
         try:
-            criteria = yield from self._criteria(task, budget)
+            criteria, is_checkable = yield from self._criteria(task, budget)
         except CallFailedError as failure:
             what = f"{task['name']} could not be split" if task["name"] else "No criteria"
             task, criteria = task | {"errors": [f"{what}. {failure}"]}, []
-        if criteria and criteria != [OVERALL] and not task["name"]:
+        if task["name"]:
+            below = [_below(task, each) for each in criteria] if criteria[1:] else [task]
+            return Split(task, self._parts(below, deeper and len(below) > 1))
+        if not criteria:
+            return Split(task)
+        if criteria != [OVERALL]:
             criteria = with_case_criteria(criteria, task["pair"])
-            task = task | {"pair": without_case_criteria(task["pair"])}
-        if task["name"] and len(criteria) < 2:
-            return Split(task, self._reviews([task]))
-        if self.all_at_once and criteria:
+            if (
+                "head" not in self.source.spec.settings
+            ):  # The head outweighs them, so it reads them.
+                task = task | {"pair": without_case_criteria(task["pair"])}
+        if self.all_at_once:
             listed = "\n".join(f"- {criterion_line(criterion)}" for criterion in criteria)
-            return Split(task, self._reviews([_below(task, OVERALL) | {"listed": listed}]))
-        below = [_below(task, criterion) for criterion in criteria]
-        alone = []
-        if below and self._has_standing(task):
-            alone = [task | {"name": standing.NAME, "weight": standing.WEIGHT * len(below)}]
-        computed = [Part(b) for b in below if "function" in b["criterion"]]
-        below = [b for b in below if "function" not in b["criterion"]]
-        # A required criterion is met or not as a whole, so it is never split.
-        to_split = [b for b in below if deeper and not b["criterion"].get("required")]
-        reviews = self._reviews(alone + [b for b in below if b not in to_split])
-        return Split(task, reviews + [Part(b, may_split=True) for b in to_split] + computed)
+            return Split(task, self._parts([_below(task, OVERALL) | {"listed": listed}], False))
+        if "alone" in self.source.prompts:
+            weight = self.standing_weight * len(criteria)
+            criteria = [
+                {"name": self.standing_name, "description": "", "weight": weight},
+                *criteria,
+            ]
+        worked = yield from work_out(
+            self.source, task["pair"], Listed(criteria, is_checkable), budget
+        )
+        below = [_below(task, criterion) for criterion in criteria + worked["criteria"]]
+        if "alone" in self.source.prompts:
+            below[0]["criterion"] = None  # That prompt is all of it.
+        task = task | {"worked": worked, "errors": worked["errors"]}
+        return Split(task, self._parts(below, deeper))
 
-    def _has_standing(self, task: State) -> bool:
-        return self.alone_prompt is not None and not task["name"]
-
-    def _criteria(self, task: State, budget: CallBudget) -> Steps[list[CriterionData]]:
-        prompt = self.split_prompt if task["name"] else self.branch_prompt
-        if prompt is None:
-            return self.criteria or [OVERALL]
-        most = self.max_criteria - self._has_standing(task)
+    def _criteria(self, task: State, budget: CallBudget) -> Steps[Listed]:
+        prompts = self.source.prompts
+        if (prompt := prompts.get("split") if task["name"] else self.branch_prompt) is None:
+            return Listed(self.criteria or [OVERALL])
+        has_standing = "alone" in prompts and not task["name"]
+        most = self.source.spec.settings.get("max_criteria", 5) - has_standing
         text = prompt.fill(
             question=show_questions(task["pair"]),
             max_criteria=most,
             criterion=task["name"] and criterion_line(task["criterion"]),
         )
-        request = criteria_request(text, task["pair"], most, least=0 if task["name"] else 1)
-        listed = yield from budget.ask(self.client, request)
-        if self._has_standing(task):
-            return [each for each in listed if each["name"] != standing.NAME] or [OVERALL]
-        return listed
+        is_root = not task["name"]
+        request = criteria_request(
+            text,
+            task["pair"],
+            most,
+            least=int(is_root),
+            asks_kind=is_root and asks_kind(self.source),
+        )
+        criteria, is_checkable = yield from budget.ask(self.source.client, request)
+        if has_standing:
+            criteria = [each for each in criteria if each["name"] != self.standing_name] or [
+                OVERALL
+            ]
+        return Listed(criteria, is_checkable)
 
-    def _reviews(self, tasks: list[State]) -> list[Part]:
-        """The reviews to make, grouped by order, so that a server can reuse the shared prefix."""
-        return [
+    def _parts(self, tasks: list[State], deeper: bool) -> list[Part]:
+        """The reviews are grouped by order, so that a server can reuse the shared prefix."""
+        once = [task for task in tasks if {"function", "answer"} & {*(task["criterion"] or ())}]
+        tasks = [task for task in tasks if task not in once]
+        # A required criterion is met or not as a whole, so it is never split.
+        to_split = [
+            t for t in tasks if deeper and t["criterion"] and not t["criterion"].get("required")
+        ]
+        reviews = [
             Part(task | {"order": order, "sample": sample})
             for order in ORDERS
             for task in tasks
-            for sample in range(1, self.samples + 1)
+            if task not in to_split
+            for sample in range(1, self.source.spec.settings["samples"] + 1)
         ]
+        return reviews + [Part(task, may_split=True) for task in to_split] + list(map(Part, once))
 
     def solve(self, task: State, budget: CallBudget) -> Steps[State]:
-        criterion = task["criterion"] or {}
-        if "function" in criterion:
-            return {"reviews": (yield from self._computed(task)), "errors": []}
+        criterion, pair = task["criterion"] or {}, task["pair"]
         blank = Review(
             criterion=task["name"],
             parent=task["parent"],
             weight=task.get("weight", 1.0),
-            order=task["order"],
-            sample=task["sample"],
+            order=task.get("order", "ab"),
+            sample=task.get("sample", 1),
         )
-        review_prompt = self.review_prompt
-        if self.alone_prompt and blank.criterion == standing.NAME:
-            review_prompt, focus = ReviewPrompt(self.alone_prompt, standing.FORM), {}
+        if "answer" in criterion:
+            reviewing = check_both(self.source, task["criterion"], pair, budget)
+        elif "function" in criterion:
+            function, required = self.source.reviewers[task["name"]], "required" in criterion
+            score = partial(function_score, function, pair, required=required)
+            reviewing = each_alone(pair, score, blank.model_copy(update={"kind": "function"}))
+        else:
+            reviewing = self._review(task, blank, budget)
+        return {"reviews": (yield from reviewing), "errors": []}
+
+    def _review(self, task: State, blank: Review, budget: CallBudget) -> Steps[list[State]]:
+        prompts, review_prompt = self.source.prompts, self.review_prompt
+        if task["criterion"] is None:
+            review_prompt, focus = ReviewPrompt(prompts["alone"], standing.FORM), {}
         elif self.all_at_once:
             focus = {"criteria": task["listed"]}
         else:
             focus = {"criterion": criterion_line(task["criterion"])}
-            if self.required_prompt and criterion.get("required"):
-                review_prompt = ReviewPrompt(self.required_prompt, MEETS_CRITERION)
-        made = yield from review(
-            self.client, review_prompt, Assignment(task["pair"], blank, focus), budget
-        )
-        return {"reviews": [made.model_dump()], "errors": []}
-
-    def _computed(self, task: State) -> Steps[list[State]]:
-        """A function sees each response alone, so its scores stand for both orders."""
-        function, pair = self.functions[task["name"]], task["pair"]
-        fields = {"criterion": task["name"], "weight": task["weight"], "kind": "function"}
-        try:
-            required = task["criterion"].get("required", False)
-            a, why_a = yield from function_score(
-                function, pair, pair["response_a"], required=required
-            )
-            b, why_b = yield from function_score(
-                function, pair, pair["response_b"], required=required
-            )
-            fields |= {"choice": Reading.of_scores(a, b).choice, "score_a": a, "score_b": b}
-        except CallFailedError as failure:
-            fields["error"], why_a, why_b = str(failure), None, None
-        reasons = {"ab": _reasons(why_a, why_b), "ba": _reasons(why_b, why_a)}
-        return [Review(**fields, order=o, reason=reasons[o]).model_dump() for o in ORDERS]
+            if "required" in prompts and task["criterion"].get("required"):
+                review_prompt = ReviewPrompt(prompts["required"], MEETS_CRITERION)
+        assignment = Assignment(task["pair"], blank, focus)
+        made = yield from review(self.source.client, review_prompt, assignment, budget)
+        return [made.model_dump()]
 
     def merge(self, task: State, results: list[State], budget: CallBudget) -> Steps[State]:
         merged = yield from self._merged(task, results, budget)
         if task["name"]:
             return merged
-        return concluded(merged, task["pair"], self.client.backend.name, self.calibration)
+        merged = noted(merged, task["worked"]) if "worked" in task else merged
+        source = self.source
+        return concluded(merged, task["pair"], source.client.backend.name, source.calibration)
 
     def _merged(self, task: State, results: list[State], budget: CallBudget) -> Steps[State]:
-        pair = task["pair"]
+        pair, source = task["pair"], self.source
         reviews = [Review(**each) for result in results for each in result["reviews"]]
         if is_identical(pair):
             return identical_verdict(reviews)
@@ -328,18 +345,16 @@ class JudgeProgram:
             weight = task.get("weight", 1.0)
             shared = [r.model_dump() | {"weight": weight * r.weight / total} for r in reviews]
             return {"reviews": shared, "errors": errors}
-        required = [each["name"] for each in self.criteria or () if each.get("required")]
+        required = [each["name"] for each in self.criteria if each.get("required")]
         requirements = Requirements.of(required, reviews, self.tally.scale)
-        if self.alone_prompt:
+        if "alone" in source.prompts and "head" not in source.spec.settings:
             reviews = standing.side_by_side(reviews)
         for name in required:
-            if self.required_prompt and name not in self.functions:
+            if "required" in source.prompts and name not in source.reviewers:
                 reviews = standing.side_by_side(reviews, name)
         decision = None
-        if self.merge_prompt:
-            decision = yield from model_decision(
-                self.client, self.merge_prompt, pair, reviews, budget
-            )
+        if prompt := source.prompts.get("merge"):
+            decision = yield from model_decision(source.client, prompt, pair, reviews, budget)
         return verdict_of(
             reviews, self.tally, errors=errors, decision=decision, requirements=requirements
         )
@@ -348,13 +363,35 @@ class JudgeProgram:
         return result
 
 
+class HeadProgram(JudgeProgram):
+    """On a model with a fitted head. No response is shown first, and none is read twice."""
+
+    standing_name = heads.NAME
+    standing_weight = heads.WEIGHT
+
+    def branch(self, task: State, budget: CallBudget, deeper: bool) -> Steps[Split]:
+        if self.branch_prompt or is_identical(task["pair"]):
+            return (yield from super().branch(task, budget, deeper))
+        # In runs and calibrations of format 2, the head's questions are all the criteria.
+        return Split(task, [Part(task | {"name": name}) for name in HEAD_QUESTIONS])
+
+    def _parts(self, tasks: list[State], deeper: bool) -> list[Part]:
+        return list(map(Part, tasks))
+
+    def _review(self, task: State, blank: Review, budget: CallBudget) -> Steps[list[State]]:
+        source, prompt = self.source, self.review_prompt.prompt
+        questions: dict[str, str | None]
+        if task["criterion"]:
+            questions = {criterion_line(task["criterion"]): None}
+        else:
+            names = HEAD_QUESTIONS if task["name"] == heads.NAME else [task["name"]]
+            head, prompt = source.spec.settings["head"], source.prompts["alone"]
+            questions = {HEAD_QUESTIONS[name]: f"{head}/{name}" for name in names}
+        return heads.read_alone(source.client, prompt, questions, task["pair"], blank, budget)
+
+
 def _below(task: State, criterion: CriterionData) -> State:
     """A sub-criterion's name holds its parent's, so that every name is unique."""
     name = f"{task['name']} / {criterion['name']}" if task["name"] else criterion["name"]
     fields = {"name": name, "parent": task["name"], "weight": criterion.get("weight", 1.0)}
     return task | fields | {"criterion": criterion, "errors": []}
-
-
-def _reasons(first: str | None, second: str | None) -> str | None:
-    """As in any reason, A is the response that its order shows first."""
-    return " ".join(f"{side}: {why}" for side, why in [("A", first), ("B", second)] if why) or None

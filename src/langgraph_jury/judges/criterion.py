@@ -6,11 +6,18 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import partial
 from numbers import Real
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from langgraph_jury.errors import InputError, require_choice
 from langgraph_jury.models.calls import BrokenReplyError, Reply, Request
-from langgraph_jury.models.replies import list_schema, listed_items, object_schema, text_schema
+from langgraph_jury.models.replies import (
+    json_values,
+    list_schema,
+    listed_items,
+    object_schema,
+    text_schema,
+    without_thoughts,
+)
 from langgraph_jury.records import fingerprint
 
 RowFunction = Callable[[dict[str, Any]], Any]
@@ -60,6 +67,8 @@ class CriterionData(TypedDict):
     weight: NotRequired[float]
     required: NotRequired[bool]
     function: NotRequired[bool]
+    answer: NotRequired[str]
+    """The judge's own, for the criterion that checks responses against it."""
 
 
 def criterion_line(criterion: CriterionData) -> str:
@@ -174,21 +183,42 @@ def _stored(criterion: Criterion) -> str | CriterionData:
 _FORM = '\n\nReply in JSON: an object with a list "criteria", each with "name" and "description".'
 
 
+_KINDS = {
+    "calculation": "a number, a date or another result that can be worked out",
+    "code output": "what some code prints or returns",
+    "fact": "something to look up or remember",
+    "open": "writing, advice, an explanation or anything else",
+}
+_CHECKABLE = ("calculation", "code output")
+_KIND_FORM = (
+    ' Before that list give "kind", for what the question asks: '
+    + "; ".join(f'"{kind}" for {meaning}' for kind, meaning in _KINDS.items())
+    + "."
+)
+
+
+class Listed(NamedTuple):
+    criteria: list[CriterionData]
+    is_checkable: bool = False
+    """Whether the model says that the question has one answer, which can be worked out."""
+
+
 def criteria_request(
-    prompt: str, pair: Mapping[str, Any], most: int, *, least: int = 1
-) -> Request[list[CriterionData]]:
+    prompt: str, pair: Mapping[str, Any], most: int, *, least: int = 1, asks_kind: bool = False
+) -> Request[Listed]:
     """Ask for a list. Pairs with the same prompt share one call."""
     item = object_schema(name=text_schema(40), description=text_schema(160))
+    kind = {"kind": {"type": "string", "enum": list(_KINDS)}} if asks_kind else {}
     return Request(
-        prompt + _FORM,
+        prompt + _FORM + _KIND_FORM * asks_kind,
         partial(_read, least=least, most=most),
-        object_schema(criteria=list_schema(item, least, most)),
+        object_schema(**kind, criteria=list_schema(item, least, most)),
         max_tokens=100 + 80 * most,
         asker=fingerprint(pair),
     )
 
 
-def _read(reply: Reply, least: int, most: int) -> list[CriterionData]:
+def _read(reply: Reply, least: int, most: int) -> Listed:
     items = listed_items(reply.text, "criteria")
     unique: dict[str, CriterionData] = {}
     for criterion in map(_cleaned, items or []):
@@ -196,7 +226,9 @@ def _read(reply: Reply, least: int, most: int) -> list[CriterionData]:
             unique.setdefault(key, criterion)
     if items is None or len(unique) < least:
         raise BrokenReplyError("listed no criteria")
-    return list(unique.values())[:most]
+    objects = (v for v, _, _ in json_values(without_thoughts(reply.text)) if isinstance(v, dict))
+    is_checkable = any(str(each.get("kind")).lower() in _CHECKABLE for each in objects)
+    return Listed(list(unique.values())[:most], is_checkable)
 
 
 def _cleaned(item: Any) -> CriterionData:

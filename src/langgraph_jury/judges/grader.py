@@ -14,6 +14,7 @@ from langgraph_jury.graph.prompting import choose_prompts
 from langgraph_jury.graph.steps import CallBudget, Steps
 from langgraph_jury.judges.criterion import (
     Criteria,
+    Listed,
     criteria_request,
     criterion_line,
     from_setting,
@@ -27,6 +28,13 @@ from langgraph_jury.judges.method import (
     choose_threshold,
     judge_factory,
     new_spec,
+)
+from langgraph_jury.judges.own_answer import (
+    asks_kind,
+    check_one,
+    noted,
+    own_answer_setting,
+    work_out,
 )
 from langgraph_jury.judges.prompts import GRADER
 from langgraph_jury.judges.reviewing.forms import MEETS_CRITERION, Form
@@ -50,6 +58,7 @@ def create_grader(
     scale: int = 5,
     threshold: float = 0.5,
     max_criteria: int = 5,
+    own_answer: bool | None = None,
     prompts: Mapping[str, str] | None = None,
     name: str = "grader",
     checkpointer: Checkpointer = None,
@@ -66,7 +75,8 @@ def create_grader(
         scale: In "written" mode the model scores from 1 to this, which becomes 0 to 1.
         threshold: The lowest score that passes.
         max_criteria: The most criteria that the model may write.
-        prompts: Wording for the steps "branch" and "solve".
+        own_answer: As for `create_bsm_judge`.
+        prompts: Wording for the steps "branch", "solve", "work" and "check".
         rubric: A TOML file of criteria, or a shipped one's name, such as "correct".
         name: The graph's name.
         checkpointer: As for any LangGraph graph.
@@ -76,14 +86,19 @@ def create_grader(
     require_count("scale", scale, least=2, most=100)
     client = client_for(NO_MODEL if model is None else model)
     given, functions = criteria_settings(criteria, rubric)
+    mode, chosen = choose_mode(mode, [client]), choose_prompts(GRADER, prompts)
+    is_usual = not given["criteria"] and all(
+        chosen[s].text == GRADER[s].text for s in ("branch", "solve")
+    )
     settings = {
-        "mode": choose_mode(mode, [client]),
+        "mode": mode,
         **given,
         "max_criteria": max_criteria,
         "scale": scale,
         "threshold": choose_threshold(threshold),
+        **own_answer_setting(own_answer, mode, by_default=is_usual),
     }
-    spec = new_spec("grader", client, settings, choose_prompts(GRADER, prompts))
+    spec = new_spec("grader", client, settings, chosen)
     return JudgeSource(spec, client, _build, functions).build(
         name=name, checkpointer=checkpointer, output_key=output_key
     )
@@ -107,25 +122,27 @@ class _Program:
         return task["criterion"]["name"], task["criterion"]["description"]
 
     def branch(self, task: State, budget: CallBudget, deeper: bool) -> Steps[Split]:
-        settings, texts = self.source.spec.settings, task["texts"]
-        if not (criteria := from_setting(settings["criteria"])):
+        source, settings, texts = self.source, self.source.spec.settings, task["texts"]
+        criteria, is_checkable = from_setting(settings["criteria"]), False
+        if not criteria:
             most = settings["max_criteria"]
-            text = self.source.prompts["branch"].fill(
-                question=show_questions(texts), max_criteria=most
-            )
+            text = source.prompts["branch"].fill(question=show_questions(texts), max_criteria=most)
+            request = criteria_request(text, texts, most, asks_kind=asks_kind(source))
             try:
-                criteria = yield from budget.ask(
-                    self.source.client, criteria_request(text, texts, most)
-                )
+                criteria, is_checkable = yield from budget.ask(source.client, request)
             except CallFailedError as failure:
                 task = task | {"errors": [f"No criteria. {failure}"]}
         criteria = with_case_criteria(criteria, texts) if criteria else []
-        task = task | {"texts": without_case_criteria(texts)}
+        worked = yield from work_out(source, texts, Listed(criteria, is_checkable), budget)
+        criteria += worked["criteria"]
+        task = task | {"texts": without_case_criteria(texts), "worked": worked}
         parts = [Part(task | {"criterion": criterion}) for criterion in criteria]
         return Split(task | {"criteria": criteria}, parts)
 
     def solve(self, task: State, budget: CallBudget) -> Steps[State]:
         criterion = task["criterion"]
+        if "answer" in criterion:
+            return (yield from check_one(self.source, criterion, task["texts"], budget))
         review = GradeReview(
             criterion=criterion["name"],
             weight=criterion.get("weight", 1.0),
@@ -152,7 +169,10 @@ class _Program:
     def merge(self, task: State, results: list[State], budget: CallBudget) -> Steps[State]:
         yield from ()
         reviews = [GradeReview(**result) for result in results]
-        return self.rule.grade(reviews, task["criteria"], task["errors"]).model_dump()
+        errors = task["errors"] + task["worked"]["errors"]
+        return noted(
+            self.rule.grade(reviews, task["criteria"], errors).model_dump(), task["worked"]
+        )
 
     def finish(self, result: State) -> State:
         return result

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
-from functools import wraps
+from functools import cached_property, wraps
 from typing import Any, Literal, ParamSpec, get_args
 
 from langchain_core.language_models import BaseLanguageModel
@@ -47,7 +47,7 @@ class JudgeSource:
     later: Sequence["JudgeSource"] = ()
     """A cascade's judges after the first."""
 
-    @property
+    @cached_property
     def prompts(self) -> dict[str, Prompt]:
         return {name: Prompt(text) for name, text in self.spec.prompts.items()}
 

@@ -12,8 +12,9 @@ from langgraph_jury.errors import InputError
 from langgraph_jury.graph.builder import Graph, State
 from langgraph_jury.graph.prompting import choose_prompts
 from langgraph_jury.graph.steps import CallBudget, Steps
-from langgraph_jury.judges.criterion import criterion_line
+from langgraph_jury.judges.criterion import Listed, criterion_line
 from langgraph_jury.judges.method import JudgeSource, Mode, choose_tie_band, judge_factory, new_spec
+from langgraph_jury.judges.own_answer import check_both
 from langgraph_jury.judges.prompts import WIDEDEEP
 from langgraph_jury.judges.reviewers import SCALE, Chair, Reviewers, panel_settings, roles_for
 from langgraph_jury.judges.reviewing.decision import ask_a_person, briefing, model_decision
@@ -28,7 +29,7 @@ from langgraph_jury.judges.reviewing.verdicts import (
     verdict_of,
 )
 from langgraph_jury.judges.spec import HUMAN
-from langgraph_jury.judges.widedeep import Role, Seat, build
+from langgraph_jury.judges.widedeep import Seat, build
 from langgraph_jury.models.loading import ModelLike, client_for
 from langgraph_jury.records import Order, PairTexts, Review, Verdict
 from langgraph_jury.stats.tally import Tally
@@ -44,6 +45,7 @@ def create_widedeep_judge(
     layers: int = 2,
     chair: Chair = "vote",
     tie_band: float | None = None,
+    own_answer: bool | None = None,
     prompts: Mapping[str, str] | None = None,
     calibration: str | Path | None = None,
     name: str = "widedeep_judge",
@@ -62,12 +64,13 @@ def create_widedeep_judge(
         layers: 1 is blind review alone; each further layer is a round of discussion.
         chair: "vote" over all layers, "last_layer_vote", "average" of all scores, a "model" that
             writes a meta-review, or a "human", for whom the graph pauses.
-        prompts: Wording for the steps "recruit", "review", "discuss" and "chair".
+        own_answer: As for `create_bsm_judge`.
+        prompts: Wording for the steps "recruit", "review", "discuss", "chair", "work" and "check".
         calibration: A file that `calibrate` wrote for this judge.
     """
     client = client_for(model)
     settings, own = panel_settings(
-        client, mode, reviewers, max_reviewers, layers, chair, checkpointer
+        client, mode, reviewers, max_reviewers, layers, chair, own_answer, checkpointer
     )
     if required := [role["name"] for role in settings["reviewers"] or () if "required" in role]:
         raise InputError(
@@ -102,9 +105,9 @@ class PairPanel:
     form: Form
     tally: Tally
 
-    def recruit(self, texts: State, budget: CallBudget) -> Steps[list[Role]]:
+    def recruit(self, texts: State, budget: CallBudget) -> Steps[Listed]:
         if is_identical(texts):
-            return []
+            return Listed([])
         # Order by content, so that swapping A and B generates the same roles.
         order = ORDERS[str(texts["response_a"]) > str(texts["response_b"])]
         return (yield from roles_for(self.source, texts, order, budget))
@@ -112,8 +115,12 @@ class PairPanel:
     def briefings(self, reviews: list[State]) -> dict[Order, list[str]]:
         return {order: briefing([Review(**each) for each in reviews], order) for order in ORDERS}
 
-    def review(self, seat: Seat, budget: CallBudget) -> Steps[State]:
+    def review(self, seat: Seat, budget: CallBudget) -> Steps[list[State]]:
         role, source = seat["role"], self.source
+        if "answer" in role:
+            if seat["order"] == "ba":  # The other seat's reviews stand for both orders.
+                return []
+            return (yield from check_both(source, role, seat["texts"], budget, seat["layer"]))
         blank = Review(
             criterion=role["name"],
             weight=role.get("weight", 1.0),
@@ -126,7 +133,7 @@ class PairPanel:
             seat["texts"], blank, {"role": criterion_line(role)}, seat["earlier"]
         )
         reviewer = source.reviewers.get(role["name"], source.client)
-        return (yield from review(reviewer, prompt, assignment, budget)).model_dump()
+        return [(yield from review(reviewer, prompt, assignment, budget)).model_dump()]
 
     def chair(
         self, texts: State, reviews: list[State], errors: list[str], budget: CallBudget

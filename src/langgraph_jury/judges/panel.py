@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from langgraph_jury.graph.builder import Graph, State
 from langgraph_jury.graph.prompting import choose_prompts
 from langgraph_jury.graph.steps import CallBudget, Steps
-from langgraph_jury.judges.criterion import criterion_line
+from langgraph_jury.judges.criterion import Listed, criterion_line
 from langgraph_jury.judges.method import (
     JudgeSource,
     Mode,
@@ -19,6 +19,7 @@ from langgraph_jury.judges.method import (
     judge_factory,
     new_spec,
 )
+from langgraph_jury.judges.own_answer import check_one
 from langgraph_jury.judges.prompts import PANEL
 from langgraph_jury.judges.reviewers import SCALE, Chair, Reviewers, panel_settings, roles_for
 from langgraph_jury.judges.reviewing.decision import ask_for_approval
@@ -26,7 +27,7 @@ from langgraph_jury.judges.reviewing.forms import MEETS_CRITERION, OBJECTION, Fo
 from langgraph_jury.judges.reviewing.grades import Approval, GradeRule
 from langgraph_jury.judges.reviewing.review import ReviewPrompt
 from langgraph_jury.judges.spec import HUMAN
-from langgraph_jury.judges.widedeep import Role, Seat, build
+from langgraph_jury.judges.widedeep import Seat, build
 from langgraph_jury.models.calls import CallFailedError
 from langgraph_jury.models.loading import ModelLike, client_for
 from langgraph_jury.records import Order
@@ -45,6 +46,7 @@ def create_panel(
     threshold: float = 0.5,
     mode: Mode | None = None,
     max_reviewers: int = 5,
+    own_answer: bool | None = None,
     prompts: Mapping[str, str] | None = None,
     name: str = "panel",
     checkpointer: Checkpointer = None,
@@ -63,14 +65,15 @@ def create_panel(
         threshold: The lowest score, from 0 to 1, that is a vote for the response.
         mode: As for `create_grader`. In "fast" mode, only a reviewer who objects writes a reason.
         max_reviewers: The most roles that the model may recruit.
-        prompts: Wording for the steps "recruit", "review", "discuss" and "chair".
+        own_answer: As for `create_bsm_judge`.
+        prompts: Wording for the steps "recruit", "review", "discuss", "chair", "work" and "check".
         name: The graph's name.
         checkpointer: As for any LangGraph graph.
         output_key: Puts the whole grade under this one key.
     """
     client = client_for(model)
     settings, own = panel_settings(
-        client, mode, reviewers, max_reviewers, layers, chair, checkpointer
+        client, mode, reviewers, max_reviewers, layers, chair, own_answer, checkpointer
     )
     settings["threshold"] = choose_threshold(threshold)
     spec = new_spec("panel", client, settings, choose_prompts(PANEL, prompts))
@@ -95,14 +98,16 @@ class ResponsePanel:
     source: JudgeSource
     rule: GradeRule
 
-    def recruit(self, texts: State, budget: CallBudget) -> Steps[list[Role]]:
+    def recruit(self, texts: State, budget: CallBudget) -> Steps[Listed]:
         return roles_for(self.source, texts, "ab", budget)
 
     def briefings(self, reviews: list[State]) -> dict[Order, list[str]]:
         return {"ab": [_view(GradeReview(**each)) for each in reviews if not each["error"]]}
 
-    def review(self, seat: Seat, budget: CallBudget) -> Steps[State]:
+    def review(self, seat: Seat, budget: CallBudget) -> Steps[list[State]]:
         role, source = seat["role"], self.source
+        if "answer" in role:
+            return [(yield from check_one(source, role, seat["texts"], budget, seat["layer"]))]
         made = GradeReview(
             criterion=role["name"],
             weight=role.get("weight", 1.0),
@@ -123,7 +128,7 @@ class ResponsePanel:
         if is_fast and made.met is False:
             with suppress(CallFailedError):  # The objection stands without its reason.
                 _, made.reason = yield from replace(prompt, form=OBJECTION).grade(*asked)
-        return made.model_dump()
+        return [made.model_dump()]
 
     def chair(
         self, texts: State, reviews: list[State], errors: list[str], budget: CallBudget

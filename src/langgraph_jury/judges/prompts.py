@@ -52,11 +52,16 @@ no mistakes. Length and a polished tone count for nothing. Reply only Yes or No.
 
 {criterion}"""
 
-FIXED_CRITERIA = {
+HEAD_QUESTIONS = {
     "Does what was asked": "Does the response do exactly what the question asks, correctly?",
     "Accurate": "Is the response free of errors?",
     "Helpful": "Is this an excellent, helpful response?",
 }
+"""The head was fitted to overall preference on each, so none measures the quality in its name."""
+
+READ_ON_A_CRITERION = READ.replace("{criterion}", "Does it meet this criterion? {criterion}")
+
+WORK = "{context}{question}\n\nWork this out in a few short steps."
 
 MERGE = (
     PAIR
@@ -109,6 +114,8 @@ you.
 {reference}{response}
 
 """
+
+CHECK = ONE + "Criterion: its final answer is the same as the correct answer, however it is worded"
 
 RECRUIT_FOR_ONE = (
     ONE
@@ -164,6 +171,10 @@ REFERENCE_NOTE = "A correct answer, to check the responses against:\n"
 
 _TEXTS = ("question", "reference")
 
+OWN_ANSWER = {
+    "work": Prompt(WORK, optional=("context",)),
+    "check": Prompt(CHECK, optional=("question",)),
+}
 BSM = {
     "branch": Prompt(BRANCH, optional=("question", "max_criteria")),
     "split": Prompt(SPLIT, optional=("question", "max_criteria")),
@@ -176,13 +187,19 @@ WIDEDEEP = {
     "review": Prompt(REVIEW, optional=(*_TEXTS, "role")),
     "discuss": Prompt(DISCUSS, optional=(*_TEXTS, "role")),
     "chair": Prompt(CHAIR, optional=(*_TEXTS, "response_a", "response_b")),
+    **OWN_ANSWER,
 }
-GRADER = {"branch": BSM["branch"], "solve": Prompt(ONE + "Criterion: {criterion}", optional=_TEXTS)}
+GRADER = {
+    "branch": BSM["branch"],
+    "solve": Prompt(ONE + "Criterion: {criterion}", optional=_TEXTS),
+    **OWN_ANSWER,
+}
 PANEL = {
     "recruit": Prompt(RECRUIT_FOR_ONE, optional=(*_TEXTS, "response", "max_reviewers")),
     "review": Prompt(REVIEW_ONE, optional=(*_TEXTS, "role")),
     "discuss": Prompt(DISCUSS_ONE, optional=(*_TEXTS, "role")),
     "chair": Prompt(CHAIR_ONE, optional=(*_TEXTS, "response")),
+    **OWN_ANSWER,
 }
 BASELINE = {"review": Prompt(OVERALL, optional=_TEXTS)}
 FAST_BASELINE = {"review": Prompt(PAIR.removesuffix("\n"), optional=_TEXTS)}

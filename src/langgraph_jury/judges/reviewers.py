@@ -17,8 +17,9 @@ from langgraph_jury.graph.builder import State
 from langgraph_jury.graph.prompting import Fence
 from langgraph_jury.graph.steps import CallBudget, Steps
 from langgraph_jury.judges import roles
-from langgraph_jury.judges.criterion import CriterionData, criteria_request, require_unique
+from langgraph_jury.judges.criterion import Listed, criteria_request, require_unique
 from langgraph_jury.judges.method import JudgeSource, Mode, choose_mode
+from langgraph_jury.judges.own_answer import asks_kind, own_answer_setting
 from langgraph_jury.judges.reviewing.showing import show, texts_of
 from langgraph_jury.judges.roles import Reviewer
 from langgraph_jury.models.client import ModelClient
@@ -39,6 +40,7 @@ def panel_settings(
     max_reviewers: int,
     layers: int,
     chair: Chair,
+    own_answer: bool | None,
     checkpointer: Checkpointer,
 ) -> tuple[dict[str, Any], dict[str, ModelClient | Runnable[Any, Any]]]:
     """The checked settings, and by name the reviewers' own models and agents."""
@@ -58,26 +60,28 @@ def panel_settings(
         | _identity(assigned[r.name], client)
         for r in reviewers or ()
     ]
+    # The judge's own model checks responses against its answer.
+    mode = choose_mode(mode, [*clients, client] if own_answer or not clients else clients, not_fast)
     settings = {
-        "mode": choose_mode(mode, clients or [client], not_fast),
+        "mode": mode,
         "reviewers": seats or None,
         "max_reviewers": max_reviewers,
         "layers": layers,
         "chair": chair,
+        **own_answer_setting(own_answer, mode, by_default=not seats),
     }
     return settings, {name: each for name, each in assigned.items() if each is not client}
 
 
-def roles_for(
-    source: JudgeSource, texts: State, order: Order, budget: CallBudget
-) -> Steps[list[CriterionData]]:
+def roles_for(source: JudgeSource, texts: State, order: Order, budget: CallBudget) -> Steps[Listed]:
     """The user's roles, or else those that the model recruits on reading the texts in `order`."""
     settings, most = source.spec.settings, source.spec.settings["max_reviewers"]
     if settings["reviewers"]:
-        return list(settings["reviewers"])
+        return Listed(list(settings["reviewers"]))
     shown = show(texts, order, Fence(texts_of(texts)))
     prompt = source.prompts["recruit"].fill(**shown, max_reviewers=most)
-    return (yield from budget.ask(source.client, criteria_request(prompt, texts, most)))
+    request = criteria_request(prompt, texts, most, asks_kind=asks_kind(source))
+    return (yield from budget.ask(source.client, request))
 
 
 def _models_of(

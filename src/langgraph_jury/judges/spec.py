@@ -11,7 +11,7 @@ from langgraph_jury.records import fingerprint
 
 SPEC_VERSION = 1
 """How prompts are put together and reviews are tallied: the text that each form of reply adds,
-the fences, and the standing criterion's weight. A change to those needs a new version, and
+the fences, and the weights of the criteria that we add. A change to those needs a new version, and
 `build` must go on serving the old ones. tests/judges/test_spec.py notices such a change.
 """
 
@@ -67,7 +67,9 @@ class JudgeSpec(BaseModel):
         """False where every criterion is a function."""
         criteria = self.settings.get("criteria") or [""]
         computed = all(isinstance(each, dict) and "function" in each for each in criteria)
-        return not computed or self.settings.get("merge") == "model"
+        return (
+            not computed or self.settings.get("merge") == "model" or "own_answer" in self.settings
+        )
 
     @property
     def needs_a_person(self) -> bool:
@@ -93,6 +95,7 @@ def prompts_in_use(settings: Mapping[str, Any], names: Iterable[str]) -> list[st
         "recruit": not settings.get("reviewers"),
         "discuss": settings.get("layers", 1) > 1,
         "chair": settings.get("chair") == "model",
+        **dict.fromkeys(("work", "check"), settings.get("own_answer")),
     }
     return [name for name in names if used.get(name, True)]
 

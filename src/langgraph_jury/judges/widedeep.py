@@ -18,8 +18,9 @@ from typing_extensions import TypedDict
 
 from langgraph_jury.graph.builder import Builder, Graph, GraphBuilder, State, collect
 from langgraph_jury.graph.steps import CallBudget, NodeWithSubgraph, Steps, StepsNode, invoke
-from langgraph_jury.judges.criterion import CriterionData
+from langgraph_jury.judges.criterion import CriterionData, Listed
 from langgraph_jury.judges.method import JudgeSource
+from langgraph_jury.judges.own_answer import noted, work_out
 from langgraph_jury.judges.reviewing.decision import require_checkpointer
 from langgraph_jury.judges.spec import HUMAN
 from langgraph_jury.models.calls import CallFailedError
@@ -37,6 +38,7 @@ class PanelState(TypedDict, total=False):
     panel_usage: Annotated[list[State], collect]
     spent_on_recruiting: State
     recruiting_errors: list[str]
+    panel_working: State
 
 
 class Seat(TypedDict):
@@ -55,13 +57,13 @@ class Panel(Protocol):
     given: ClassVar[type[BaseModel]]
     result: ClassVar[type[BaseModel]]
 
-    def recruit(self, texts: State, budget: CallBudget) -> Steps[list[Role]]:
+    def recruit(self, texts: State, budget: CallBudget) -> Steps[Listed]:
         """The roles. With none, the chair still decides."""
 
     def briefings(self, reviews: list[State]) -> dict[Order, list[str]]:
         """For each order of reading, a layer's reviews as the next layer reads them."""
 
-    def review(self, seat: Seat, budget: CallBudget) -> Steps[State]:
+    def review(self, seat: Seat, budget: CallBudget) -> Steps[list[State]]:
         """Return a failure as a review: an exception cancels the others."""
 
     def chair(
@@ -86,9 +88,11 @@ def build(
             require_checkpointer('chair="human"')
         texts, budget, errors = graph.read(state), CallBudget(), []
         try:
-            roles = yield from panel.recruit(texts, budget)
+            recruited = yield from panel.recruit(texts, budget)
         except CallFailedError as failure:
-            roles, errors = [], [f"No reviewers. {failure}"]
+            recruited, errors = Listed([]), [f"No reviewers. {failure}"]
+        worked = yield from work_out(source, texts, recruited, budget)
+        roles = recruited.criteria + worked["criteria"]
         listed = [{"name": role["name"], "description": role["description"]} for role in roles]
         graph.report("reviewers", reviewers=listed, layers=layers)
         return {
@@ -97,7 +101,8 @@ def build(
             "panel_reviews": None,
             "panel_usage": None,
             "spent_on_recruiting": budget.usage.model_dump(),
-            "recruiting_errors": errors,
+            "recruiting_errors": errors + worked["errors"],
+            "panel_working": worked,
         }
 
     def fan_out(state: PanelState, layer: int, node: str) -> list[Send]:
@@ -111,8 +116,9 @@ def build(
     def review(seat: Seat) -> Steps[PanelState]:
         budget = CallBudget()
         made = yield from panel.review(seat, budget)
-        graph.report("review", **made)
-        return {"panel_reviews": [made], "panel_usage": [budget.usage.model_dump()]}
+        for each in made:
+            graph.report("review", **each)
+        return {"panel_reviews": made, "panel_usage": [budget.usage.model_dump()]}
 
     def share(state: PanelState, layer: int) -> PanelState:
         if reviews := _in_order(state, layer):
@@ -125,7 +131,7 @@ def build(
         result = yield from panel.chair(texts, _in_order(state), state["recruiting_errors"], budget)
         spent = [state["spent_on_recruiting"], *state["panel_usage"]]
         usage = sum((Usage(**each) for each in spent), budget.usage)
-        return graph.write(result | {"usage": usage})
+        return graph.write(noted(result, state["panel_working"]) | {"usage": usage})
 
     graph.add_node("recruit", StepsNode(recruit))
     graph.add_node("review", StepsNode(review))

@@ -37,6 +37,8 @@ class FakeJudgeModel(BaseChatModel):
     quality: Callable[[str], float] = len
     criteria: Sequence[str] = ("Accuracy", "Relevance", "Clarity")
     """What it lists when asked for criteria or reviewers."""
+    answer: str | None = None
+    """What it works out for any question. With None, no question has an answer to work out."""
     prompts: list[str] = Field(default_factory=list, exclude=True, repr=False)
     """Every prompt that it was given."""
 
@@ -92,6 +94,8 @@ class FakeJudgeModel(BaseChatModel):
         wording, asks_json, form = prompt.rpartition("Reply in JSON:")
         if asks_json and "</" not in form:
             return json.dumps(self._fields(wording, form))
+        if prompt.endswith('"Final answer: unknown".'):
+            return f"Final answer: {self.answer}"
         if words := re.findall(r"^Words to use: (.*)$", prompt, re.MULTILINE):
             return " ".join(f"Then came the {word}." for word in words[-1].split(", "))
         subject = _fenced("part", prompt) if "<answer" not in prompt else None
@@ -99,7 +103,10 @@ class FakeJudgeModel(BaseChatModel):
 
     def _fields(self, wording: str, form: str) -> dict[str, Any]:
         if '"criteria"' in form:
-            return {"criteria": [{"name": name, "description": ""} for name in self.criteria]}
+            kind = {"kind": "open" if self.answer is None else "calculation"}
+            return (kind if '"kind"' in form else {}) | {
+                "criteria": [{"name": name, "description": ""} for name in self.criteria]
+            }
         if '"parts"' in form:
             task = _fenced("task", wording)
             return {"parts": [f"{half} half of: {task}" for half in ("First", "Second")]}

@@ -185,13 +185,17 @@ def responses_in(texts: Mapping[str, Any]) -> list[Response]:
     return [texts[name] for name in ("response", "response_a", "response_b") if name in texts]
 
 
-def has_passages(texts: Mapping[str, Any]) -> bool:
-    """Whether there is anything to check claims against: a context, state or a tool's result."""
-    found = (
+def has_sources(texts: Mapping[str, Any]) -> bool:
+    """Whether a response holds more than words: a tool's result, or state such as passages."""
+    return any(
         state_of(each) or any(message["role"] == "tool" for message in as_messages(each))
         for each in responses_in(texts)
     )
-    return bool(texts.get("context")) or any(found)
+
+
+def has_passages(texts: Mapping[str, Any]) -> bool:
+    """Whether there is anything to check claims against."""
+    return bool(texts.get("context")) or has_sources(texts)
 
 
 class Attempt(BaseModel):

@@ -19,6 +19,8 @@ def is_none(value: Any) -> bool:
     return value is None
 
 
+_OWN_ANSWER = "What the judge worked out before it read any response. It may be wrong."
+
 REVERSED = "In that reading B was shown first, so its A is your B, and its B is your A."
 """Follows a reason from the order "ba"."""
 
@@ -39,10 +41,11 @@ class Review(BaseModel):
     original_reason: str | None = Field(
         None, exclude_if=is_none, description="As written, in a verdict that is `reworded`."
     )
-    kind: Literal["vote", "function"] | None = Field(
+    kind: Literal["vote", "function", "check"] | None = Field(
         None,
         exclude_if=is_none,
-        description='"vote": only the choice counts. "function": code gave scores from 0 to 1.',
+        description='"vote": only the choice counts. "function": code gave scores from 0 to 1. '
+        '"check": the model did, against its own answer.',
     )
     alone: Literal[True] | None = Field(
         None, exclude_if=is_none, description="Each response was read alone: both orders are equal."
@@ -96,6 +99,7 @@ class Verdict(BaseModel):
     reviews: list[Review] = []
     missed_required: MissedRequired = MissedRequired()
     explanation: str = ""
+    own_answer: str | None = Field(None, exclude_if=is_none, description=_OWN_ANSWER)
     error: str | None = Field(None, description="The cause, when something failed.")
     usage: Usage = Usage()
     confidence: float | None = Field(
@@ -167,6 +171,7 @@ class Grade(BaseModel):
     status: Status = Field(description="Partial when some reviews failed.")
     reviews: list[GradeReview] = []
     explanation: str = ""
+    own_answer: str | None = Field(None, exclude_if=is_none, description=_OWN_ANSWER)
     feedback: str = Field("", description="The objections to address, one on each line.")
     error: str | None = Field(None, description="The cause, when something failed.")
     usage: Usage = Usage()

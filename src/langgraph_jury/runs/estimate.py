@@ -45,11 +45,11 @@ class Estimate:
 
 
 class _StandIn(Backend):
-    """Answers at once, with as many criteria as allowed, and notes what it was asked."""
+    """Answers at once, with as many criteria and checks as allowed, and notes what it was asked."""
 
     def __init__(self, name: str) -> None:
         names = [f"Criterion {number}" for number in range(_MORE_CRITERIA_THAN_ALLOWED)]
-        super().__init__(name, {}, lambda: FakeJudgeModel(criteria=names))
+        super().__init__(name, {}, lambda: FakeJudgeModel(criteria=names, answer="0"))
         self.asked: list[Request[Any]] = []
 
     def send(self, request: Request[Any], config: RunnableConfig) -> tuple[Reply, Usage]:

@@ -135,7 +135,7 @@ class Tally:
         if has_probabilities(review):
             a, b = (math.log(max(p, sys.float_info.min)) for p in (review.score_a, review.score_b))
             return a - b
-        span = 1 if review.kind == "function" else self.scale - 1
+        span = 1 if review.kind else self.scale - 1
         return (review.score_a - review.score_b) / span
 
 

@@ -58,7 +58,7 @@ def _leaning(margin: float, order: Order) -> str:
 def _scored(review: Review, order: Order) -> str:
     first, second = (getattr(review, f"score_{side}") for side in order)
     scores = f"Response A {first}, Response B {second}."
-    if review.kind == "function":
+    if review.kind in ("function", "check"):
         return f"Computed, from 0 to 1: {scores}" if review.order == order else ""
     if review.order != order:
         return f"In a separate reading: {scores}"

@@ -1,6 +1,6 @@
 """The one review step: a model, an agent or a function judges on one criterion."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from numbers import Real
@@ -13,7 +13,7 @@ from langgraph_jury.graph.prompting import Fence, Prompt
 from langgraph_jury.graph.steps import CallBudget, Steps, call
 from langgraph_jury.judges.criterion import RowFunction
 from langgraph_jury.judges.reviewing.forms import Form, Reading
-from langgraph_jury.judges.reviewing.showing import show, texts_of
+from langgraph_jury.judges.reviewing.showing import ORDERS, show, texts_of
 from langgraph_jury.models.calls import CallFailedError, Request
 from langgraph_jury.models.client import ModelClient
 from langgraph_jury.models.faults import describe, excerpt
@@ -129,6 +129,26 @@ def review(
             "reason": reading.reason,
         }
     )
+
+
+def each_alone(
+    pair: State, score: Callable[[Response], Steps[tuple[float, str | None]]], blank: Review
+) -> Steps[list[State]]:
+    """Reviews from a score of 0 to 1 for each response alone, which stands for both orders."""
+    why: dict[str, str | None] = {}
+    try:
+        a, why["a"] = yield from score(pair["response_a"])
+        b, why["b"] = yield from score(pair["response_b"])
+        outcome: State = {"choice": Reading.of_scores(a, b).choice, "score_a": a, "score_b": b}
+    except CallFailedError as failure:
+        outcome, why = {"error": str(failure)}, {}
+
+    def reason(order: Order) -> str | None:
+        """As in any reason, A is the response that its order shows first."""
+        named = zip("AB", map(why.get, order), strict=True)
+        return " ".join(f"{letter}: {text}" for letter, text in named if text) or None
+
+    return [blank.model_dump() | outcome | {"order": o, "reason": reason(o)} for o in ORDERS]
 
 
 WROTE_A_SECRET = "It wrote a key or a password, which was removed before this function saw it."

@@ -83,14 +83,20 @@ def show_alone(pair: State, side: str) -> dict[str, str]:
     return _shared(alone, fence) | {"response": before + fence("response", response)}
 
 
+def show_context(texts: State) -> str:
+    """The context with no response, where there is one."""
+    given = without_keys(context_texts(texts.get("context")))
+    return _listed(CONTEXT_NOTE, given, Fence(given).with_tag("context"))
+
+
+def _listed(note: str, given: list[str], fence: Fence) -> str:
+    return note + "".join(f"{fence('context', text)}\n" for text in given) + "\n" if given else ""
+
+
 def _shown(texts: State, responses: list[Response], fence: Fence) -> tuple[str, list[str]]:
     """What stands before the responses, and each one's text."""
-    before = ""
-    for note, given in [
-        (CONTEXT_NOTE, context_texts(texts.get("context"))),
-        (CRITERIA_NOTE, texts.get("case_criteria")),
-    ]:
-        before += note + "".join(f"{fence('context', t)}\n" for t in given) + "\n" if given else ""
+    before = _listed(CONTEXT_NOTE, context_texts(texts.get("context")), fence)
+    before += _listed(CRITERIA_NOTE, texts.get("case_criteria", []), fence)
     said = [judged_messages(response) for response in responses]
     if any(map(ending_of, responses)):
         before, bodies = before + WHOLE_NOTE, [_steps(fence, messages) for messages in said]
