@@ -4,6 +4,7 @@ import ctypes
 import mmap
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
@@ -13,6 +14,8 @@ FAMILIES = ("llama", "mistral", "qwen2", "qwen3", "smollm3")
 """Other families' code may read a layer's `weight` itself, so their layers are left as they are."""
 
 _USUAL_ROWS = 256
+_MOST_PACKERS = 4
+"""Each thread that packs weights holds one layer in float32."""
 _BUFFER_NUMBERS = 2**21
 """8 MB of float32, which stays in the processor's cache between the copy and the product."""
 
@@ -28,6 +31,19 @@ class _Packed(torch.nn.Module):
 
     def forward(self, inputs: torch.Tensor) -> Any:
         return torch.ops.mkldnn._linear_pointwise(inputs, self.packed, self.bias, "none", [], "")
+
+
+class _Half(torch.nn.Module):
+    """Float16 weights that FBGEMM widens as it multiplies, which spares a copy at every token."""
+
+    def __init__(self, layer: torch.nn.Linear) -> None:
+        super().__init__()
+        bias = None if layer.bias is None else layer.bias.detach().float()
+        self.packed = torch.ops.quantized.linear_prepack_fp16(layer.weight.detach().float(), bias)
+        _release(layer.weight)
+
+    def forward(self, inputs: torch.Tensor) -> Any:
+        return torch.ops.quantized.linear_dynamic_fp16(inputs, self.packed)
 
 
 class _Widened(torch.nn.Module):
@@ -85,6 +101,14 @@ def pack_weights(model: Any) -> None:
 
 def widen_weights(model: Any) -> None:
     """Make a 16-bit model compute as its float32 copy would, in half the memory."""
+    if torch.backends.quantized.engine == "x86" and torch.cpu.get_capabilities().get("avx2"):
+        decoder = model.get_decoder()
+
+        def pack(name: str) -> None:
+            decoder.set_submodule(name, _Half(decoder.get_submodule(name)))
+
+        with ThreadPoolExecutor(min(torch.get_num_threads(), _MOST_PACKERS)) as pool:
+            list(pool.map(pack, [name for name, _ in _layers(decoder, torch.nn.Linear)]))
     buffer = torch.empty(_BUFFER_NUMBERS)
     for name, layer in _layers(model, torch.nn.Linear):
         model.set_submodule(name, _Widened(layer, buffer))

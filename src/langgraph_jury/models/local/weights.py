@@ -9,7 +9,12 @@ from langgraph_jury.errors import SetupError
 from langgraph_jury.models.faults import describe
 from langgraph_jury.models.local.cpu import FAMILIES, pack_weights, speed_up, widen_weights
 from langgraph_jury.models.local.heads import REVISIONS
-from langgraph_jury.models.local.memory import limit_kernel_caches, parameters_of, require_room
+from langgraph_jury.models.local.memory import (
+    limit_kernel_caches,
+    parameters_of,
+    require_room,
+    return_freed_memory,
+)
 
 _EXACT_LOGITS = 64
 _OVERFLOW_IN_FLOAT16 = ("gemma2", "gemma3", "gemma3_text", "glm4", "shieldgemma2")
@@ -76,6 +81,7 @@ def load(name: str, device: str | None, dtype: str | None) -> tuple[Any, Any]:
         widen_weights(model)
     elif own_layers and model.dtype == torch.bfloat16:
         pack_weights(model)
+    return_freed_memory()
     model.get_output_embeddings().register_forward_hook(_sharpen_logits)
     speed_up(model)
     return model, tokenizer
