@@ -299,7 +299,11 @@ def test_one_response_is_shown_with_the_layer_of_each_review(command, panel):
 
 @pytest.mark.parametrize(("recruits", "calls"), [(False, 8), (True, 14)])
 def test_a_panel_is_estimated_and_resumes_with_its_roles(command, server, panel, recruits, calls):
-    flags = ("--method", "panel", "--set", "max_reviewers=3") if recruits else panel
+    flags = (
+        ("--method", "panel", "--set", "max_reviewers=3", "--set", "own_answer=false")
+        if recruits
+        else panel
+    )
     start = ("grade", answers("quokka", "wombat"), "--out", "run", "--json")
     estimate = json.loads(command(*start, *flags, "--dry-run").out)
     assert (estimate["calls"], server.count) == (calls, 0)

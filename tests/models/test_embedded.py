@@ -44,7 +44,7 @@ def test_written_replies_are_held_to_the_schema(model):
 
 def test_a_chinese_pair_goes_through_the_panel(model):
     pair = {"question": "秘鲁的首都是哪里？", "response_a": "利马。", "response_b": "库斯科。"}
-    verdict = create_widedeep_judge(model, max_reviewers=1).invoke(pair)
+    verdict = create_widedeep_judge(model, max_reviewers=1, own_answer=False).invoke(pair)
     assert verdict["status"] == "ok", verdict["error"]
     assert [review["layer"] for review in verdict["reviews"]] == [1, 1, 2, 2]
 

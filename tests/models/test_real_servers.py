@@ -39,8 +39,8 @@ def model(request):
 def test_a_written_verdict_comes_from_generated_criteria(model):
     verdict = Verdict(**create_bsm_judge(model, max_criteria=1).invoke(PAIR))
     assert verdict.status == "ok", verdict.error
-    assert [review.order for review in verdict.reviews] == ["ab", "ba"]
-    assert all(1 <= review.score_a <= 5 for review in verdict.reviews)
+    assert [review.order for review in verdict.reviews if not review.kind] == ["ab", "ba"]
+    assert all(1 <= review.score_a <= 5 for review in verdict.reviews if not review.kind)
     assert verdict.usage.input_tokens > 100 and verdict.usage.output_tokens > 10
 
 

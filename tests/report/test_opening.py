@@ -3,6 +3,7 @@ import pytest
 from langgraph_jury.report.opening import opening
 from langgraph_jury.report.summarize import summarize
 from langgraph_jury.report.terminal import long_summary
+from langgraph_jury.runs.store.controls import CONTROL_KINDS
 from tests.report.test_commands import shown
 from tests.stats.rows import row, rows_with, write_run
 
@@ -63,7 +64,7 @@ def test_an_unfinished_run_has_no_confident_headline(tmp_path):
 @pytest.mark.parametrize(("right", "sound"), [(10, True), (4, False)])
 def test_the_controls_are_reported_and_failing_them_changes_the_headline(right, sound):
     counts = {"pairs": 10, "right": right, "wrong": 10 - right}
-    controls = dict.fromkeys(["off_topic", "cut_short", "padded"], counts) | {"passed": sound}
+    controls = dict.fromkeys(CONTROL_KINDS, counts) | {"passed": sound}
     said = opening(summarize(rows_with(b=30, **NAMED)) | {"controls": controls})
     assert said.headline.startswith("new is better" if sound else f"{UNRELIABLE} failed its")
     assert f"{right} of 10" in " ".join(said.judge)
@@ -75,7 +76,7 @@ def test_the_controls_are_reported_and_failing_them_changes_the_headline(right, 
 )
 def test_a_lead_that_padding_could_give_is_hedged(wrong, decision, hedged):
     counts = {"pairs": 10, "right": 10 - wrong, "wrong": wrong}
-    controls = dict.fromkeys(["off_topic", "cut_short", "padded"], counts) | {"passed": True}
+    controls = dict.fromkeys(CONTROL_KINDS, counts) | {"passed": True}
     rate = {"win_rate_b": 0.6, "interval": [0.4, 0.8], "decision": decision}
     summary = summarize(rows_with(b=30)) | {"controls": controls, "length_controlled": rate}
     assert ("length alone may explain it" in opening(summary).headline) == hedged

@@ -27,7 +27,10 @@ def answers(systems=5, questions=30, gap=3):
 
 
 def by_quality(call):
-    first, second = map(int, re.findall(r"quality=(\d+)", call.prompt))
+    first, second = (
+        int((re.findall(r"quality=(\d+)", part) or [-1])[0])
+        for part in call.prompt.split("<response_b>")
+    )
     winner = ["tie", "A", "B"][(first > second) - (first < second)]
     return json.dumps({"reason": "Because.", "winner": winner})
 

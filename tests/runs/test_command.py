@@ -105,7 +105,10 @@ def test_files_and_one_pair_do_not_mix(command, server, flags, message):
     assert (ran.status, message in ran.err, server.count) == (2, True, 0)
 
 
-THREE = {"bsm": ["--set", "max_criteria=3"], "widedeep": ["--set", "max_reviewers=3"]}
+THREE = {
+    "bsm": ["--set", "max_criteria=3", "--set", "own_answer=false"],
+    "widedeep": ["--set", "max_reviewers=3", "--set", "own_answer=false"],
+}
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -126,7 +129,7 @@ def test_a_dry_run_counts_one_branch_call_for_pairs_on_one_question(command, tmp
     path = tmp_path / "one_question.csv"
     path.write_text("question,response_a,response_b\nWhy?,a,b\nWhy?,c,d\nWhy?,e,f\n")
     [cost] = command(path, "--dry-run", "--json").rows
-    assert cost["calls"] == 1 + 3 * 10
+    assert cost["calls"] == 2 + 3 * 12  # As if there were an answer to work out and check.
 
 
 def test_a_dry_run_scales_its_sample_and_counts_only_what_is_left(command, server, file, folder):

@@ -34,7 +34,12 @@ def bare_command(monkeypatch, capsys):
 
 def test_the_folder_holds_the_full_text_of_the_prompts_in_use(command, file, folder):
     command(file, "--out", folder, "--limit", 1)
-    assert header(folder)["prompts"] == {"branch": prompts.BRANCH, "solve": prompts.SOLVE}
+    assert header(folder)["prompts"] == {
+        "branch": prompts.BRANCH,
+        "solve": prompts.SOLVE,
+        "work": prompts.WORK,
+        "check": prompts.CHECK,
+    }
 
 
 def test_the_command_needs_only_the_address_again(command, bare_command, server, file, folder):

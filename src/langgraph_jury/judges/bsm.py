@@ -86,7 +86,7 @@ def create_bsm_judge(
     mode: Mode | None = None,
     criteria: Criteria | None = None,
     rubric: RubricLike | None = None,
-    max_criteria: int = 5,
+    max_criteria: int | None = None,
     scale: int = 5,
     samples: int = 1,
     merge: Literal["sum", "model"] = "sum",
@@ -111,7 +111,8 @@ def create_bsm_judge(
         criteria: Texts such as "Name: description", `Criterion`s or functions of the row, in place
             of the branch call.
         max_criteria: The most criteria from one branch call. In "fast" mode one of them is always
-            "Does what was asked" or "Overall preference", which are not in the paper.
+            "Does what was asked" or "Overall preference", which are not in the paper. Default: 5,
+            or 3 with the head.
         scale: Scores run from 1 to this.
         samples: Reviews of each criterion in each order; above 1, sampled at temperature 0.7.
         merge: "sum" tallies the scores; "model" has the model decide from the reviews.
@@ -130,7 +131,7 @@ def create_bsm_judge(
         checkpointer: As for any LangGraph graph.
         output_key: Puts the whole verdict under this one key.
     """
-    require_count("max_criteria", max_criteria)
+    require_count("max_criteria", 1 if max_criteria is None else max_criteria)
     require_count("scale", scale, least=2, most=100)
     require_count("samples", samples)
     require_count("max_depth", max_depth, most=DEEPEST_CRITERIA)
@@ -150,7 +151,7 @@ def create_bsm_judge(
     settings: dict[str, Any] = {
         "mode": mode,
         **given,
-        "max_criteria": max_criteria,
+        "max_criteria": max_criteria or 5,
         "scale": scale,
         "samples": samples,
         "merge": merge,
@@ -160,7 +161,7 @@ def create_bsm_judge(
     }
     as_fitted = chosen.get("alone") == BSM["alone"] and (merge, max_depth) == ("sum", 1)
     if head and as_fitted and (fitted := head_for(client.backend.identity)):
-        settings["head"] = fitted
+        settings |= {"head": fitted, "max_criteria": max_criteria or heads.MOST_CRITERIA}
         chosen |= {"alone": Prompt(READ), "solve": Prompt(READ_ON_A_CRITERION)}
     source = JudgeSource(new_spec("bsm", client, settings, chosen), client, _build, functions)
     return source.build(name=name, checkpointer=checkpointer, output_key=output_key)

@@ -17,6 +17,8 @@ from langgraph_jury.records.messages import Response
 NAME = "Overall preference"
 WEIGHT = 4.0
 """Its weight, as a multiple of the total weight of the generated criteria."""
+MOST_CRITERIA = 3
+"""With itself. Writing more of them would be most of a run's time."""
 
 EMPTY_LOG_ODDS = -8.0
 """An empty response is not read, since the model finds no fault in it."""

@@ -19,6 +19,7 @@ from langgraph_jury.records.messages import (
 from langgraph_jury.runs.store.selection import Items
 from langgraph_jury.stats.resampling import question_key
 
+CONTROL_KINDS = ("off_topic", "says_nothing", "cut_short", "padded")
 EACH_KIND = 10
 
 _QUESTIONS_TRIED = 60
@@ -47,7 +48,9 @@ class _Control(NamedTuple):
     worse: Response
 
 
-def control_pairs(pairs: Items, indices: Iterable[int], seed: int) -> list[Pair]:
+def control_pairs(
+    pairs: Items, indices: Iterable[int], seed: int, wanted: Iterable[str] = CONTROL_KINDS
+) -> list[Pair]:
     """Each has its kind as `category`, and the side of the original response as `label`."""
     drawn = _one_pair_a_question(pairs, indices, seed)
     kinds = {
@@ -57,8 +60,8 @@ def control_pairs(pairs: Items, indices: Iterable[int], seed: int) -> list[Pair]
         "padded": _edited(drawn, cut=False),
     }
     controls = []
-    for kind, made in kinds.items():
-        for number, (pair, original, worse) in enumerate(islice(made, EACH_KIND), 1):
+    for kind in wanted:
+        for number, (pair, original, worse) in enumerate(islice(kinds[kind], EACH_KIND), 1):
             side, other = "ab" if number % 2 else "ba"
             fields = pair.texts() | {f"response_{side}": original, f"response_{other}": worse}
             about = {"id": f"{kind}-{number}", "category": kind, "label": side}

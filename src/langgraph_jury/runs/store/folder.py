@@ -17,7 +17,7 @@ from langgraph_jury.judges.spec import JudgeSpec
 from langgraph_jury.models.cache import FileCache
 from langgraph_jury.records import Row, Usage
 from langgraph_jury.records.kinds import KINDS, PAIRS, Kind
-from langgraph_jury.runs.store.controls import control_pairs
+from langgraph_jury.runs.store.controls import CONTROL_KINDS, control_pairs
 from langgraph_jury.runs.store.header import (
     ANSWERS_FILE,
     CACHE_FILE,
@@ -91,7 +91,10 @@ class Run:
         self.pending = self.ledger.pending(self.selected)
         self.matches = affordable_matches(pairs, self.selected, max_pairs) if max_pairs else None
         wanted = before.controls if controls is None else controls
-        self.controls = self._control_ledger(self.selected) if wanted else None
+        kinds = (
+            before.control_kinds if before.controls and not self._forgets else list(CONTROL_KINDS)
+        )
+        self.controls = self._control_ledger(self.selected, kinds) if wanted else None
         self.header = before.model_copy(
             update={
                 "format_version": FORMAT_VERSION,
@@ -102,15 +105,16 @@ class Run:
                 "coverage": selection.coverage(pairs),
                 "outdated": False,
                 "controls": wanted,
+                "control_kinds": kinds,
                 **header_fields,
             }
         )
 
-    def _control_ledger(self, kept: Iterable[int]) -> Ledger:
+    def _control_ledger(self, kept: Iterable[int], kinds: list[str]) -> Ledger:
         if self.matches:  # No pair is picked yet, so take those of the two systems with the most.
             a, b = divmod(int(self.matches.counts.argmax()), len(self.matches.systems))
             kept = self.matches.between(a, b)[0].tolist()
-        pairs = control_pairs(self.pairs, kept, self.selection.seed)
+        pairs = control_pairs(self.pairs, kept, self.selection.seed, kinds)
         with using(self.folder):
             ledger = Ledger(self.folder, pairs, CONTROLS)
         if self._forgets:

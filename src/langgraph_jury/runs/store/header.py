@@ -70,6 +70,9 @@ class RunHeader(BaseModel):
         [], exclude_if=operator.not_, description="The fields left out of the responses."
     )
     controls: bool = Field(False, description="Whether the judge is tested on control pairs.")
+    control_kinds: list[str] = Field(
+        ["off_topic", "cut_short", "padded"], description="Format 2 had these, and did not say so."
+    )
 
 
 @dataclass(frozen=True)
