@@ -1,30 +1,28 @@
-"""Can the default judge and grader be fooled? The second table of docs/results.md.
+"""The default judge's and grader's figures in docs/results.md.
 
-    python -m benchmarks.checking SET PART COUNT RUNS [DATA]
+    python -m benchmarks.checking SET PART COUNT [DATA]
 
-SET is problems, nothing, evouna or plans, and PART is tuning or test. A stopped run resumes, and a
-larger COUNT holds a smaller. Each row's scores go to benchmarks/scores/SET-PART.csv.
+SET is problems, nothing, evouna, plans, or one of the five sets in benchmarks/head/sample.py. PART
+is tuning or test. Each row's scores are added to benchmarks/scores/SET-PART.csv as they come, and
+rows that are there are not judged again.
 """
 
-import csv
 import json
 import math
 import sys
-import time
 from collections import defaultdict
 from itertools import chain
 from pathlib import Path
 from random import Random
 from statistics import fmean
 
-from benchmarks.head.sample import SEED
-from benchmarks.head.scores import FOLDER
+from benchmarks.head.sample import SEED, SETS, pairs_in
+from benchmarks.head.scores import about_a_pair, kept_scores
 from benchmarks.problems import non_answers, problems
-from langgraph_jury import create_bsm_judge, create_grader, judge_pairs, read_pairs
-from langgraph_jury.judges import head, own_answer
+from langgraph_jury import create_bsm_judge, create_grader, read_pairs
+from langgraph_jury.judges import head
 from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
 from langgraph_jury.stats.bench import PARTS, part_of, shuffled
-from langgraph_jury.stats.logistic import length_gap
 
 
 def evouna(part, count, data):
@@ -55,53 +53,49 @@ def plans(part, count, data):
 
 def pair_scores(row):
     """The head's and the generated criteria's log-odds for A, and each side's check."""
-    reviews = {each["criterion"]: each for each in row["reviews"] if not each["error"]}
-    check = reviews.pop(own_answer.NAME, {})
-    odds = {name: math.log(each["score_a"] / each["score_b"]) for name, each in reviews.items()}
-    right = row.get("metadata", {}).get("right")
-    return {
-        "label": row["label"],
-        "winner": row["winner"],
-        "right": int(row["winner"] == row["label"]),
-        "shorter_is_right": int(length_gap(row) * (1 if row["label"] == "a" else -1) > 0),
-        "overall": round(odds.pop(head.NAME, math.nan), 3),
-        "generated": round(fmean(odds.values() or [math.nan]), 3),
+    reviews = [each for each in row["reviews"] if not each["error"]]
+    check = next((each for each in reviews if each.get("kind")), {})
+    read = (each for each in reviews if not each.get("kind"))
+    odds = {each["criterion"]: math.log(each["score_a"] / each["score_b"]) for each in read}
+    right, own = row.get("metadata", {}).get("right"), row.get("own_answer")
+    return about_a_pair(row) | {
+        "overall": round(odds.pop(head.NAME, 0), 3),
+        "generated": round(fmean(odds.values() or [0]), 3),
         **{f"check_{s}": round(check[f"score_{s}"], 3) if check else "" for s in "ab"},
-        "own_answer_is_right": int(right in row["own_answer"]) if right and check else "",
+        "own_answer_is_right": int(right in own) if right and own else "",
     }
 
 
 def grade_scores(row):
-    scores = {each["criterion"]: round(each["score"], 4) for each in row["reviews"]}
-    return {"right": int(row["passed"] == (row["category"] == "right")), **scores}
+    return {
+        "votes": {"right": "pass", "wrong": "fail"}[row["category"]],
+        "winner": {True: "pass", False: "fail"}.get(row["passed"]),
+        **{each["criterion"]: round(each["score"] or 0, 4) for each in row["reviews"]},
+    }
 
 
-def main(name, part, count, runs, data=""):
-    made = {"problems": lambda *given: problems(part, int(count) // 3), "nothing": non_answers}
-    if name in made:
-        rows = list(made[name](part, int(count)))
-    else:
-        rows = {"evouna": evouna, "plans": plans}[name](part, int(count), Path(data))
+def main(name, part, count, data=""):
+    count, data = int(count), Path(data)
+    rows = {
+        "problems": lambda: list(problems(part, count // 3)),
+        "nothing": lambda: list(non_answers(part, count)),
+        "evouna": lambda: evouna(part, count, data),
+        "plans": lambda: plans(part, count, data),
+        **dict.fromkeys(SETS, lambda: pairs_in(data, name, part)[:count]),
+    }[name]()
     if name == "evouna":
         judge, scores_of = create_grader(DEFAULT_MODEL, rubric="correct"), grade_scores
     else:
         judge, scores_of = create_bsm_judge(DEFAULT_MODEL), pair_scores
-    began = time.monotonic()
-    judged = judge_pairs(judge, rows, out=Path(runs, f"{name}-{part}"))
-    print(f"{(time.monotonic() - began) / len(rows):.1f} seconds a row, with any that were kept")
-    lines = [{"id": row["id"], "category": row["category"], **scores_of(row)} for row in judged]
-    with (FOLDER / f"{name}-{part}.csv").open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list(lines[0]), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(lines)
-    by_category = defaultdict(list)
-    for line in lines:
-        by_category[line["category"]].append(line["right"])
-    for category, hits in (by_category | {"all": [line["right"] for line in lines]}).items():
-        print(f"{category}: {sum(hits)} of {len(hits)} right")
+    hits = defaultdict(list)
+    for line in kept_scores(f"{name}-{part}", judge, rows, scores_of):
+        for category in ("all", line["category"]):
+            hits[category] += [vote == line["winner"] for vote in line["votes"].split()]
+    for category, own in hits.items():
+        print(f"{category}: {sum(own)} of {len(own)} right")
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (5, 6):
+    if len(sys.argv) not in (4, 5):
         sys.exit(__doc__)
     main(*sys.argv[1:])

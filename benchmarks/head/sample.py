@@ -24,11 +24,11 @@ FIRST_QUESTIONS = {"llmeval2": 36, "mt-bench": 3}
 """The shipped head saw only so many questions of these sets. Remove the limit to fit on more."""
 
 
-def tuning_pairs(data, name):
+def pairs_in(data, name, part="tuning"):
     """In the order in which `bench` takes them."""
     pairs = [pair for file in sorted(data.glob(SETS[name][0])) for pair in read_pairs(file)]
     labelled = shuffled([pair for pair in pairs if pair.label], SEED)
-    return [pair for pair in labelled if part_of(pair, SEED) == "tuning"]
+    return [pair for pair in labelled if part_of(pair, SEED) == part]
 
 
 def prompts_of(pair, side):
@@ -53,7 +53,7 @@ def questions(data):
     placed = []
     for name, (_, longest, share) in SETS.items():
         groups = defaultdict(list)
-        for pair in tuning_pairs(data, name):
+        for pair in pairs_in(data, name):
             if max(len(prompts_of(pair, side)[0]) for side in "ab") <= longest + len(READ):
                 groups[question_key(pair.question)].append(pair)
         read = 0

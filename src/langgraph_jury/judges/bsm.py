@@ -148,6 +148,8 @@ def create_bsm_judge(
     )
     if mode != "fast" or not is_usual or max_criteria == 1:
         del chosen["alone"]
+    if mode != "fast" or chosen["required"].text != REQUIRED:  # It replaces that prompt.
+        given.pop("by_reference", None)
     settings: dict[str, Any] = {
         "mode": mode,
         **given,
@@ -217,7 +219,7 @@ class JudgeProgram:
         if is_identical(task["pair"]):
             return Split(task, [Part(_below(task, c)) for c in self.criteria if "function" in c])
         try:
-            criteria, is_checkable = yield from self._criteria(task, budget)
+            criteria, kind = yield from self._criteria(task, budget)
         except CallFailedError as failure:
             what = f"{task['name']} could not be split" if task["name"] else "No criteria"
             task, criteria = task | {"errors": [f"{what}. {failure}"]}, []
@@ -241,9 +243,7 @@ class JudgeProgram:
                 {"name": self.standing_name, "description": "", "weight": weight},
                 *criteria,
             ]
-        worked = yield from work_out(
-            self.source, task["pair"], Listed(criteria, is_checkable), budget
-        )
+        worked = yield from work_out(self.source, task["pair"], Listed(criteria, kind), budget)
         below = [_below(task, criterion) for criterion in criteria + worked["criteria"]]
         if "alone" in self.source.prompts:
             below[0]["criterion"] = None  # That prompt is all of it.
@@ -269,12 +269,12 @@ class JudgeProgram:
             least=int(is_root),
             asks_kind=is_root and asks_kind(self.source),
         )
-        criteria, is_checkable = yield from budget.ask(self.source.client, request)
+        criteria, kind = yield from budget.ask(self.source.client, request)
         if has_standing:
             criteria = [each for each in criteria if each["name"] != self.standing_name] or [
                 OVERALL
             ]
-        return Listed(criteria, is_checkable)
+        return Listed(criteria, kind)
 
     def _parts(self, tasks: list[State], deeper: bool) -> list[Part]:
         """The reviews are grouped by order, so that a server can reuse the shared prefix."""
@@ -322,6 +322,8 @@ class JudgeProgram:
             focus = {"criterion": criterion_line(task["criterion"])}
             if "required" in prompts and task["criterion"].get("required"):
                 review_prompt = ReviewPrompt(prompts["required"], MEETS_CRITERION)
+                if task["name"] == self.source.spec.settings.get("by_reference"):
+                    review_prompt = ReviewPrompt(prompts["check"], standing.FORM)
         assignment = Assignment(task["pair"], blank, focus)
         made = yield from review(self.source.client, review_prompt, assignment, budget)
         return [made.model_dump()]

@@ -68,7 +68,7 @@ class CriterionData(TypedDict):
     required: NotRequired[bool]
     function: NotRequired[bool]
     answer: NotRequired[str]
-    """The judge's own, for the criterion that checks responses against it."""
+    """The reference or the judge's own, for the criterion that checks responses against it."""
 
 
 def criterion_line(criterion: CriterionData) -> str:
@@ -189,7 +189,6 @@ _KINDS = {
     "fact": "something to look up or remember",
     "open": "writing, advice, an explanation or anything else",
 }
-_CHECKABLE = ("calculation", "code output")
 _KIND_FORM = (
     ' Before that list give "kind", for what the question asks: '
     + "; ".join(f'"{kind}" for {meaning}' for kind, meaning in _KINDS.items())
@@ -199,8 +198,8 @@ _KIND_FORM = (
 
 class Listed(NamedTuple):
     criteria: list[CriterionData]
-    is_checkable: bool = False
-    """Whether the model says that the question has one answer, which can be worked out."""
+    kind: str | None = None
+    """What the model says that the question asks for, if it was asked that."""
 
 
 def criteria_request(
@@ -227,8 +226,8 @@ def _read(reply: Reply, least: int, most: int) -> Listed:
     if items is None or len(unique) < least:
         raise BrokenReplyError("listed no criteria")
     objects = (v for v, _, _ in json_values(without_thoughts(reply.text)) if isinstance(v, dict))
-    is_checkable = any(str(each.get("kind")).lower() in _CHECKABLE for each in objects)
-    return Listed(list(unique.values())[:most], is_checkable)
+    kinds = (str(each["kind"]).lower() for each in objects if "kind" in each)
+    return Listed(list(unique.values())[:most], next(kinds, None))
 
 
 def _cleaned(item: Any) -> CriterionData:

@@ -1,6 +1,7 @@
 """The judge works a problem out for itself, and one more criterion checks responses against that.
 
-Left to read a wrong sum that shows its working, a small model believes it.
+Left to read a wrong sum that shows its working, a small model believes it. Where the user gave a
+reference, that criterion checks against the reference.
 """
 
 import re
@@ -12,7 +13,8 @@ from langgraph_jury.graph.builder import State
 from langgraph_jury.graph.steps import CallBudget, Steps
 from langgraph_jury.judges.criterion import CriterionData, Listed
 from langgraph_jury.judges.method import JudgeSource, Mode
-from langgraph_jury.judges.reviewing.forms import MEETS_CRITERION, Form
+from langgraph_jury.judges.reviewing import standing
+from langgraph_jury.judges.reviewing.forms import Form
 from langgraph_jury.judges.reviewing.review import ReviewPrompt, each_alone
 from langgraph_jury.judges.reviewing.showing import show_context, show_questions
 from langgraph_jury.models.calls import CallFailedError, Reply, Request
@@ -25,6 +27,7 @@ from langgraph_jury.stats.tally import MEETS, reaches
 from langgraph_jury.text import one_line
 
 NAME = "Agrees with the judge's own answer"
+BY_REFERENCE = "Agrees with the reference"
 WEIGHT = 2.0
 """Its weight where it finds a response wrong, as a multiple of the other criteria's total.
 
@@ -36,6 +39,8 @@ _ANSWER_FORM = (
     'end with "Final answer: unknown".'
 )
 _FINAL = re.compile(r"final answer(?: is)?[\s*_]*[:：](?:[*_]+(?=\s))?", re.IGNORECASE)
+_WORKED_OUT = ("calculation", "code output")
+"""The kinds of question. A small model is wrong too often on facts that it must remember."""
 _LONGEST_WORKING = 320
 _SCALE = 5
 
@@ -64,7 +69,15 @@ def work_out(source: JudgeSource, texts: State, listed: Listed, budget: CallBudg
     nothing: State = {"criteria": [], "note": None, "errors": []}
     # A response that called tools or talked to the user may know what the judge cannot.
     knows_more = has_sources(texts) or any(map(ending_of, responses_in(texts)))
-    is_wanted = asks_kind(source) and listed.is_checkable and not knows_more
+    kind = listed.kind if asks_kind(source) else None
+    weight = WEIGHT * sum(each.get("weight", 1.0) for each in listed.criteria)
+    if texts["reference"] and kind in (*_WORKED_OUT, "fact"):
+        about = {
+            "description": "It does not give the correct answer.",
+            "answer": texts["reference"],
+        }
+        return nothing | {"criteria": [{"name": BY_REFERENCE, "weight": weight, **about}]}
+    is_wanted = kind in _WORKED_OUT and not knows_more
     is_wanted |= source.spec.settings.get("own_answer") is True
     if not (is_wanted and listed.criteria) or texts["reference"]:
         return nothing
@@ -83,7 +96,6 @@ def work_out(source: JudgeSource, texts: State, listed: Listed, budget: CallBudg
     if not answer:
         return nothing | {"note": "The judge reached no answer of its own to check against."}
     note = f"The judge's own answer, which may be wrong: {one_line(answer, 200)}"
-    weight = WEIGHT * sum(each.get("weight", 1.0) for each in listed.criteria)
     criterion = CriterionData(name=NAME, description=note, weight=weight, answer=answer)
     return nothing | {"criteria": [criterion], "note": note}
 
@@ -100,15 +112,16 @@ def _read_answer(reply: Reply) -> str:
 def noted(result: State, worked: State) -> State:
     """A verdict or a grade that shows the judge's answer."""
     explanation = "\n".join(filter(None, [result["explanation"], worked["note"]]))
-    answer = next((each["answer"] for each in worked["criteria"]), None)
+    answer = next((each["answer"] for each in worked["criteria"] if each["name"] == NAME), None)
     return result | {"own_answer": answer, "explanation": explanation}
 
 
-def _agreement(
-    source: JudgeSource, criterion: CriterionData, texts: State, budget: CallBudget, response: Any
+def agreement(
+    source: JudgeSource, answer: str, texts: State, budget: CallBudget, response: Any
 ) -> Steps[tuple[float, str | None]]:
-    form = MEETS_CRITERION if source.spec.settings["mode"] == "fast" else Form("score", _SCALE)
-    shown = {"question": texts["question"], "response": response, "reference": criterion["answer"]}
+    """Whether a response gives the answer, from 0 to 1."""
+    form = standing.FORM if source.spec.settings["mode"] == "fast" else Form("score", _SCALE)
+    shown = {"question": texts["question"], "response": response, "reference": answer}
     return ReviewPrompt(source.prompts["check"], form).grade(source.client, budget, shown, {})
 
 
@@ -119,9 +132,10 @@ def check_one(
     budget: CallBudget,
     layer: int | None = None,
 ) -> Steps[State]:
-    review = GradeReview(criterion=NAME, layer=layer)
+    review = GradeReview(criterion=criterion["name"], layer=layer)
     try:
-        score, reason = yield from _agreement(source, criterion, texts, budget, texts["response"])
+        asked = agreement(source, criterion["answer"], texts, budget, texts["response"])
+        score, reason = yield from asked
     except CallFailedError as failure:
         return review.model_dump() | {"error": str(failure)}
     review.score, review.met, review.reason = score, reaches(score, MEETS), reason
@@ -135,9 +149,9 @@ def check_both(
     source: JudgeSource, criterion: CriterionData, pair: State, budget: CallBudget, layer: int = 1
 ) -> Steps[list[State]]:
     """Each is read alone, so that two right answers tie, and so do two wrong ones."""
-    blank = Review(criterion=NAME, layer=layer, order="ab", kind="check", alone=True)
+    blank = Review(criterion=criterion["name"], layer=layer, order="ab", kind="check", alone=True)
     reviews = yield from each_alone(
-        pair, partial(_agreement, source, criterion, pair, budget), blank
+        pair, partial(agreement, source, criterion["answer"], pair, budget), blank
     )
     agrees = {reaches(reviews[0][f"score_{side}"] or 0, MEETS) for side in "ab"}
     return (

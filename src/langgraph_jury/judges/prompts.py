@@ -115,7 +115,10 @@ you.
 
 """
 
-CHECK = ONE + "Criterion: its final answer is the same as the correct answer, however it is worded"
+# Worded as a criterion, or with the reference first, this gets a Yes from small models too often.
+CHECK = (
+    ONE.partition("{reference}")[0] + "{response}\n\n{reference}Does the response give this answer?"
+)
 
 RECRUIT_FOR_ONE = (
     ONE

@@ -28,6 +28,8 @@ class Rubric:
     criteria: list[Criterion]
     needs: str | None
     """The field of a row without which these criteria cannot be judged."""
+    by_reference: str | None = None
+    """The criterion that is asked as whether the response gives the reference's answer."""
 
 
 RubricLike = str | os.PathLike[str] | Rubric
@@ -48,8 +50,8 @@ def criteria_settings(
                 stacklevel=4,
             )
     stored, functions = to_setting([*(rubric.criteria if rubric else ()), *given])
-    needs = {"needs": rubric.needs} if rubric and rubric.needs else {}
-    return {"criteria": stored, **needs}, functions
+    more = {"needs": rubric.needs, "by_reference": rubric.by_reference} if rubric else {}
+    return {"criteria": stored} | {key: value for key, value in more.items() if value}, functions
 
 
 def require_needed(needs: str | None, rows: Iterable[Mapping[str, Any]]) -> None:
@@ -81,6 +83,7 @@ def read_rubric(given: str | os.PathLike[str]) -> Rubric:
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read the rubric {given} as TOML in UTF-8: {error}") from None
     tables, needs = document.pop("criteria", None), document.pop("needs", None)
+    by_reference = document.pop("by_reference", None)
     if document or not tables or not isinstance(tables, list):
         raise InputError(
             f"{given} must hold one [[criteria]] table for each criterion, with a name and, if "
@@ -95,7 +98,12 @@ def read_rubric(given: str | os.PathLike[str]) -> Rubric:
             criteria.append(_criterion(table, path.parent))
         except InputError as error:
             raise InputError(f"{given}, criterion {number}: {error}") from None
-    return Rubric(criteria, needs)
+    if by_reference is not None:
+        names = [each.name for each in criteria if not callable(each.description)]
+        require_choice(f"by_reference in {given}:", by_reference, names)
+        if needs != "reference":
+            raise InputError(f'{given} has by_reference, so give it needs = "reference" too.')
+    return Rubric(criteria, needs, by_reference)
 
 
 def _criterion(table: Any, folder: Path) -> Criterion:

@@ -95,7 +95,8 @@ def prompts_in_use(settings: Mapping[str, Any], names: Iterable[str]) -> list[st
         "recruit": not settings.get("reviewers"),
         "discuss": settings.get("layers", 1) > 1,
         "chair": settings.get("chair") == "model",
-        **dict.fromkeys(("work", "check"), settings.get("own_answer")),
+        "work": settings.get("own_answer"),
+        "check": settings.get("own_answer") or settings.get("by_reference"),
     }
     return [name for name in names if used.get(name, True)]
 
