@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from langgraph_jury.models.loading import load_model as load_model
     from langgraph_jury.records import Pair as Pair
     from langgraph_jury.records import Verdict as Verdict
+    from langgraph_jury.report.explain import explain as explain
     from langgraph_jury.report.export import export as export
     from langgraph_jury.report.summarize import summarize as summarize
     from langgraph_jury.runs.options import Options as Options
@@ -70,6 +71,7 @@ _NAMES = {
     "create_simulated_user": "systems.user",
     "create_widedeep_judge": "judges.pair_panel",
     "create_writer": "writing.writer",
+    "explain": "report.explain",
     "export": "report.export",
     "grade": "jobs",
     "judge_pairs": "jobs",

@@ -121,7 +121,7 @@ def test_failed_pairs_are_left_out_and_identical_ones_stay_ties(fit):
     extra = [row(200, None, label="a"), row(201, "tie", label="tie", response_b="first 201")]
     figures = fit(ROWS + extra)
     assert (figures["labels"], figures["agreement_after"]) == (101, 1)
-    assert figures["warnings"] == ["Labels left out because their pairs could not be judged: 1."]
+    assert figures["warnings"] == ["Labels left out because their rows could not be judged: 1."]
 
 
 def test_only_a_calibration_is_overwritten(fit, tmp_path):

@@ -136,10 +136,11 @@ def test_a_label_is_read_as_people_type_it(typed):
     assert summarize(rows_with(a=1), labels={"p0": typed})["wins_b"] == 1
 
 
-def test_people_who_differ_are_outvoted_or_tie():
+def test_people_who_differ_are_outvoted_and_an_even_split_is_no_tie():
     summary = summarize(rows_with(a=2), labels={"p0": ["a", "b"], "p1": ["b", "a", "b"]})
-    assert (summary["ties"], summary["wins_b"]) == (1, 1)
-    assert warned(summary, "labels that differ")
+    assert (summary["wins_a"], summary["ties"], summary["wins_b"]) == (1, 0, 1)
+    assert (summary["splits"], summary["overruled"]) == (["p0", "p1"], ["p1"])
+    assert summary["win_rate_b"] == pytest.approx((1 / 2 + 2 / 3) / 2)
 
 
 @pytest.mark.parametrize(

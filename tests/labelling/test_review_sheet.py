@@ -33,7 +33,7 @@ def test_the_sheet_mixes_doubtful_and_random_rows_and_shows_no_verdict(run, shee
     assert drawn & doubtful
     assert sorted(ids) == sorted(doubtful | drawn)
     assert size.rows == len(ids)
-    assert list(lines[0]) == ["id", "question", "response_a", "response_b", "label", "key"]
+    assert list(lines[0]) == ["id", "question", "response_a", "response_b", "label", "who", "key"]
     assert {line["label"] for line in lines} == {""}
     assert "secret" not in sheet.read_text("utf-8")
 

@@ -61,7 +61,7 @@ def test_a_sheet_goes_out_and_comes_back(command, tmp_path):
     assert "--labels" in err
     status, out, _ = command("report", run, "--labels", fill(sheet, lambda _: "a"))
     assert out.startswith("A is better than B.")
-    assert "corrected by 30 labels" in out
+    assert "corrected by labels on a random sample of 30" in out
 
 
 def test_criteria_of_their_own_on_each_question_bring_advice(command, tmp_path):

@@ -12,7 +12,7 @@ import typer
 
 from langgraph_jury.cli.console import Exit, err, note
 from langgraph_jury.cli.judging import bench, compare, grade, judge
-from langgraph_jury.cli.reporting import calibrate, export, report, review
+from langgraph_jury.cli.reporting import calibrate, explain, export, report, review
 from langgraph_jury.cli.writing import solve, write
 from langgraph_jury.errors import InputError, ServerGoneError, SetupError, options_as_flags
 
@@ -24,7 +24,19 @@ def _overview() -> None:
     """Grade an agent, or say which of two is better, by how much and why."""
 
 
-for command in (compare, grade, judge, report, review, calibrate, export, bench, write, solve):
+for command in (
+    compare,
+    grade,
+    judge,
+    report,
+    explain,
+    review,
+    calibrate,
+    export,
+    bench,
+    write,
+    solve,
+):
     app.command()(command)
 
 

@@ -125,7 +125,7 @@ def _judge_one(texts: dict[str, str | None], judging: JudgeFlags, as_json: bool)
     "out",
     but=[
         *{*Options.names(RUN, REPORT), *ONLY_FOR_SYSTEMS} - {"out", "columns", "encoding"},
-        *(*FOR_CASCADES, "method", "rubric", "price"),
+        *(*FOR_CASCADES, "calibration", "method", "rubric", "price"),
     ],
 )
 def bench(

@@ -27,7 +27,7 @@ METHODS = {"bsm": "create_bsm_judge", "widedeep": "create_widedeep_judge"}
 METHODS |= dict.fromkeys(_BASELINES, "create_baseline_judge")
 GRADERS = {"grader": "create_grader", "panel": "create_panel"}
 
-FOR_CASCADES = ("calibration", "escalate", "min_confidence", "escalate_option")
+FOR_CASCADES = ("escalate", "min_confidence", "escalate_option")
 
 _JUDGE, _CASCADE = "Judge", "Calibration"
 _OWN_SERVER = ("local:", "ollama:", "vllm:")

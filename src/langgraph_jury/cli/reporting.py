@@ -1,4 +1,4 @@
-"""The commands that read a run folder: `report`, `review`, `calibrate` and `export`."""
+"""The commands that read a run folder: `report`, `explain`, `review`, `calibrate` and `export`."""
 
 import shlex
 from pathlib import Path
@@ -10,6 +10,8 @@ from typer import Exit as Quit
 from langgraph_jury.cli import console
 from langgraph_jury.cli.console import Exit, note, print_json
 from langgraph_jury.cli.flags import AsJson, Encoding, with_flags
+from langgraph_jury.cli.models import ModelFlags
+from langgraph_jury.cli.stopping import stoppable
 from langgraph_jury.runs.options import RUN, SYSTEMS, Options
 
 if TYPE_CHECKING:
@@ -17,8 +19,8 @@ if TYPE_CHECKING:
 
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A run folder.")]
 Labels = Annotated[
-    list[Path] | None,
-    Option(metavar="FILE", help="People's labels, from the page or `review`. Repeatable."),
+    list[str] | None,
+    Option(metavar="[NAME=]FILE", help="People's labels, which the run then keeps. Repeatable."),
 ]
 
 
@@ -27,6 +29,9 @@ def report(
     run: RunFolder,
     options: Options,
     labels: Labels = None,
+    drop_labels: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Take this person's labels out of the run.")
+    ] = None,
     baseline: Annotated[
         str | None, Option(metavar="NAME", help="The system that counts as A, the baseline.")
     ] = None,
@@ -39,9 +44,33 @@ def report(
 
     options.check()
     more = {"labels": labels or None, "baseline": baseline, "encoding": encoding, "seed": seed}
+    more["drop_labels"] = drop_labels or []
     show_summary(summary := report_on(run.expanduser(), options, **more), as_json)
     if (gate := summary["gate"]) and not gate["passed"]:
         raise Quit(Exit.GATE_NOT_PASSED)
+
+
+@with_flags("spec")
+def explain(
+    run: RunFolder,
+    flags: ModelFlags,
+    system: Annotated[
+        str | None, Option(metavar="NAME", help="Whose losses. Default: the candidate's.")
+    ] = None,
+    max_calls: Annotated[int, Option(metavar="N", help="The most calls to the model.")] = 200,
+    as_json: AsJson = False,
+) -> None:
+    """Find the themes in a run's losses, and keep them for its reports."""
+    from langgraph_jury.report.explain import explain
+    from langgraph_jury.report.wording import usage
+    from langgraph_jury.runs.store.header import read_header
+
+    read_header(run.expanduser())
+    model = flags.noted()
+    with stoppable(model), console.err.status("Reading the losses"):
+        summary = explain(run, model, system=system, max_calls=max_calls)
+    show_summary(summary, as_json)
+    note(f"Finding the themes used {usage(summary['explain_usage'])}.")
 
 
 def show_summary(summary: "Summary", as_json: bool) -> None:
@@ -65,7 +94,7 @@ def review(
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="Seeds the random draw.")] = 0,
 ) -> None:
-    """Write a sheet of pairs for a person to label, without the verdicts.
+    """Write a sheet of rows for a person to label, without the verdicts.
 
     With neither --top nor --random, it takes the 25 least certain rows and 50 at random.
     """
@@ -77,7 +106,7 @@ def review(
     note(
         f"Wrote {out}. Rows: {size.rows:,} ({size.doubtful:,} least certain, {size.random:,} at "
         f"random{f', {both:,} of them both' if both else ''}).\n"
-        f"Write a, b or tie in its 'label' column, then run: {command}"
+        f"Write {size.choices} under 'label' and your name under 'who', then run: {command}"
     )
 
 
@@ -91,7 +120,7 @@ def calibrate(
     encoding: Encoding = "utf-8",
     as_json: AsJson = False,
 ) -> None:
-    """Fit a run's judge to people's labels, and give it a confidence. No model is called."""
+    """Fit a run's judge, or its grader's threshold, to people's labels. No model is called."""
     from langgraph_jury.labels import calibrate as calibrating
     from langgraph_jury.labels.calibrate import figures_in_words
     from langgraph_jury.text import printable

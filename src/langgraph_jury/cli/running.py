@@ -136,9 +136,11 @@ def _print_estimate(job: "Job", figures: Data, as_json: bool) -> None:
 def _print_outcome(run: "Run", as_json: bool) -> Exit:
     """Print the summary and any warnings, and return the exit status."""
     from langgraph_jury.report.terminal import closing_summary, short_summary
+    from langgraph_jury.runs.store.header import LABELS_FILE
     from langgraph_jury.stats.breakdown import stage_summary
     from langgraph_jury.stats.controls import control_results
     from langgraph_jury.stats.grades import grade_summary
+    from langgraph_jury.stats.labels import Checked
     from langgraph_jury.stats.summary import RunFacts
 
     counts: Counter[str] = Counter()
@@ -152,7 +154,7 @@ def _print_outcome(run: "Run", as_json: bool) -> Exit:
 
     coverage = run.header.coverage
     if run.kind is GRADES:
-        summary = closing_summary(grade_summary(counted(), RunFacts(coverage=coverage)))
+        summary = closing_summary(grade_summary(counted(), Checked(), RunFacts(coverage=coverage)))
     else:
         controls = control_results(list(run.controls.rows())) if run.controls else None
         stages = stage_summary(run.rows()) if "escalate" in run.header.settings else []
@@ -169,6 +171,8 @@ def _print_outcome(run: "Run", as_json: bool) -> Exit:
             )
     if aside := len(run.ledger.set_aside):
         note(f"Earlier {results} outside this selection are set aside: {aside:,}.")
+    if (run.folder / LABELS_FILE).exists():
+        note("These figures leave out the labels that the run holds. The report uses them.")
     command = shlex.join(["langgraph-jury", "report", str(run.folder)])
     note(f"The {results} are in the run folder. For the report: {command}")
     return Exit.INCOMPLETE if counts["failed"] else Exit.DONE

@@ -70,14 +70,23 @@ def read_vote(
     return None
 
 
-def votes_in(cell: Any, where: str) -> list[str]:
-    """The votes in a cell of a review sheet. An error for one that is unclear, as a lone 0 is."""
+_GRADES = {
+    **dict.fromkeys(["pass", "passed", "p", "yes", "y", "true", "1", "correct", "right"], "pass"),
+    **dict.fromkeys(["fail", "failed", "f", "no", "n", "false", "0", "incorrect", "wrong"], "fail"),
+}
+CHOICES = {False: "a, b or tie", True: "pass or fail"}
+"""What a label may be, by whether the run is graded."""
+
+
+def votes_in(cell: Any, where: str, graded: bool) -> list[str]:
+    """The votes in a cell of a review sheet. An error for one that is unclear, as 0 on a pair."""
     votes: list[str] = []
     for written in written_votes(cell):
-        vote = read_vote(written)
-        if vote is None or written == "0":
+        vote = _GRADES.get(key(written)) if graded else read_vote(written)
+        if vote is None or written.startswith("-") or (written == "0" and not graded):
             raise InputError(
-                f"{where}: {quoted(written)} is not a label. Write a, b or tie, or leave it empty."
+                f"{where}: {quoted(written)} is not a label. Write {CHOICES[graded]}, or leave it "
+                "empty."
             )
         votes.append(vote)
     return votes

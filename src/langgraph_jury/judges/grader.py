@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar
 
 from langgraph.types import Checkpointer
@@ -30,6 +31,7 @@ from langgraph_jury.judges.method import (
     new_spec,
 )
 from langgraph_jury.judges.own_answer import (
+    agreement,
     asks_kind,
     check_one,
     noted,
@@ -60,6 +62,7 @@ def create_grader(
     max_criteria: int = 5,
     own_answer: bool | None = None,
     prompts: Mapping[str, str] | None = None,
+    calibration: str | Path | None = None,
     name: str = "grader",
     checkpointer: Checkpointer = None,
     output_key: str | None = None,
@@ -78,6 +81,7 @@ def create_grader(
         own_answer: As for `create_bsm_judge`.
         prompts: Wording for the steps "branch", "solve", "work" and "check".
         rubric: A TOML file of criteria, or a shipped one's name, such as "correct".
+        calibration: A file that `calibrate` wrote for this grader. It sets the threshold.
         name: The graph's name.
         checkpointer: As for any LangGraph graph.
         output_key: Puts the whole grade under this one key.
@@ -90,6 +94,8 @@ def create_grader(
     is_usual = not given["criteria"] and all(
         chosen[s].text == GRADER[s].text for s in ("branch", "solve")
     )
+    if chosen["solve"].text != GRADER["solve"].text:  # The user's wording is for every criterion.
+        given.pop("by_reference", None)
     settings = {
         "mode": mode,
         **given,
@@ -123,17 +129,17 @@ class _Program:
 
     def branch(self, task: State, budget: CallBudget, deeper: bool) -> Steps[Split]:
         source, settings, texts = self.source, self.source.spec.settings, task["texts"]
-        criteria, is_checkable = from_setting(settings["criteria"]), False
+        criteria, kind = from_setting(settings["criteria"]), None
         if not criteria:
             most = settings["max_criteria"]
             text = source.prompts["branch"].fill(question=show_questions(texts), max_criteria=most)
             request = criteria_request(text, texts, most, asks_kind=asks_kind(source))
             try:
-                criteria, is_checkable = yield from budget.ask(source.client, request)
+                criteria, kind = yield from budget.ask(source.client, request)
             except CallFailedError as failure:
                 task = task | {"errors": [f"No criteria. {failure}"]}
         criteria = with_case_criteria(criteria, texts) if criteria else []
-        worked = yield from work_out(source, texts, Listed(criteria, is_checkable), budget)
+        worked = yield from work_out(source, texts, Listed(criteria, kind), budget)
         criteria += worked["criteria"]
         task = task | {"texts": without_case_criteria(texts), "worked": worked}
         parts = [Part(task | {"criterion": criterion}) for criterion in criteria]
@@ -153,6 +159,8 @@ class _Program:
         if "function" in criterion:
             function = source.reviewers[review.criterion]
             scoring = function_score(function, texts, texts["response"], required=review.required)
+        elif review.criterion == settings.get("by_reference"):
+            scoring = agreement(source, texts["reference"], texts, budget, texts["response"])
         else:
             form = (
                 MEETS_CRITERION if settings["mode"] == "fast" else Form("score", settings["scale"])
@@ -179,6 +187,4 @@ class _Program:
 
 
 def _build(source: JudgeSource, **graph_options: Any) -> Graph:
-    return build(
-        _Program(source, GradeRule(source.spec.settings["threshold"])), source, **graph_options
-    )
+    return build(_Program(source, GradeRule.of(source.spec.settings)), source, **graph_options)

@@ -10,7 +10,7 @@ from langchain_core.language_models import BaseLanguageModel
 from langchain_core.runnables import Runnable
 from langgraph.pregel import Pregel
 
-from langgraph_jury.errors import InputError, mapping, require_choice
+from langgraph_jury.errors import InputError, mapping, option, require_choice
 from langgraph_jury.graph.builder import Graph, builder_of
 from langgraph_jury.graph.prompting import Prompt
 from langgraph_jury.judges.rubric import require_needed
@@ -146,7 +146,7 @@ def _calibrated(source: JudgeSource, path: Any) -> JudgeSource:
         # A seed picks samples, and does not make another judge.
         settings["model_options"] = settings["model_options"].copy()
         settings["model_options"].pop("seed", None)
-    names = [name for name in (*then, *source.explicit) if name != "calibration"]
+    names = [name for name in (*then, *source.explicit) if name not in ("calibration", "threshold")]
     differences = list(setting_differences(then, now, ["method"])) or [
         *setting_differences(then, now, names),
         *prompt_differences(fitted.prompts, source.explicit.get("prompts", {})),
@@ -157,7 +157,18 @@ def _calibrated(source: JudgeSource, path: Any) -> JudgeSource:
             "settings, or run `calibrate` on a run of this one."
         )
     spec = fitted.model_copy(update={"model_options": source.spec.model_options})
-    return replace(source, spec=spec.with_settings(calibration=calibration.model_dump()))
+    if isinstance(calibration, Calibration):
+        return replace(source, spec=spec.with_settings(calibration=calibration.model_dump()))
+    if source.explicit.get("threshold", calibration.threshold) not in (
+        then["threshold"],
+        calibration.threshold,
+    ):
+        raise InputError(
+            f"{path} sets the threshold. Leave out that file, or {option('threshold')}."
+        )
+    explicit = {k: v for k, v in source.explicit.items() if k != "calibration"}
+    changes = {"threshold": calibration.threshold}
+    return replace(source, spec=spec.with_settings(**changes), explicit=explicit | changes)
 
 
 def source_of(judge: Judge) -> JudgeSource | None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, ClassVar
 
 from langgraph.types import Checkpointer
@@ -48,6 +49,7 @@ def create_panel(
     max_reviewers: int = 5,
     own_answer: bool | None = None,
     prompts: Mapping[str, str] | None = None,
+    calibration: str | Path | None = None,
     name: str = "panel",
     checkpointer: Checkpointer = None,
     output_key: str | None = None,
@@ -67,6 +69,7 @@ def create_panel(
         max_reviewers: The most roles that the model may recruit.
         own_answer: As for `create_bsm_judge`.
         prompts: Wording for the steps "recruit", "review", "discuss", "chair", "work" and "check".
+        calibration: A file that `calibrate` wrote for this grader. It sets the threshold.
         name: The graph's name.
         checkpointer: As for any LangGraph graph.
         output_key: Puts the whole grade under this one key.
@@ -83,10 +86,7 @@ def create_panel(
 
 
 def _build(source: JudgeSource, **graph_options: Any) -> Graph:
-    settings, chair = source.spec.settings, source.spec.settings["chair"]
-    rule = GradeRule(
-        settings["threshold"], vote=chair != "average", last_layer_only=chair == "last_layer_vote"
-    )
+    rule = GradeRule.of(source.spec.settings)
     return build(ResponsePanel(source, rule), source, **graph_options)
 
 

@@ -6,21 +6,23 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel
 from scipy import special
 
 from langgraph_jury.errors import InputError, option
 from langgraph_jury.files.reading import FilePath
 from langgraph_jury.judges.spec import JudgeSpec
-from langgraph_jury.labels.draws import read_draws
 from langgraph_jury.labels.fitting import LABELS, Examples, examples_of, named_criteria
+from langgraph_jury.labels.threshold import threshold_for, threshold_in_words
 from langgraph_jury.labels.validation import RISK, calibration_for
 from langgraph_jury.labels.votes import NO_SAMPLE, Labels, checked_by_people
 from langgraph_jury.records import Row
+from langgraph_jury.records.kinds import GRADES
 from langgraph_jury.runs.resuming import stored_spec
 from langgraph_jury.runs.store import migrations
 from langgraph_jury.runs.store.header import StoredRun, read_run
 from langgraph_jury.runs.store.writer import SEAL, require_replaceable, sealed, write_output
-from langgraph_jury.stats.agreement import label_models, votes
+from langgraph_jury.stats.agreement import as_verdicts, label_models, votes
 from langgraph_jury.stats.calibration import CRITERION, GENERATED, LAYER, LENGTH, ORDERS, Merge
 from langgraph_jury.stats.labels import Checked
 
@@ -38,13 +40,13 @@ def calibrate(
     agreement: float = 0.85,
     encoding: str = "utf-8",
 ) -> dict[str, Any]:
-    """Fit a run's judge to people's labels, write the calibration, and return its figures.
+    """Fit a run's judge or grader to its labels, write the calibration, and return its figures.
 
     No model is called. Give the file to the same judge as `calibration=`.
 
     Args:
         run: A run folder. Labels that came with its pairs are used too.
-        labels: A file, several files, or a dict from id to label.
+        labels: More of them, as for `summarize`.
         out: The JSON file to write.
         agreement: What the threshold suggested for a cascade must hold, at 90% confidence.
         encoding: The encoding of the label files.
@@ -55,19 +57,27 @@ def calibrate(
         )
     path = Path(out).expanduser()
     require_replaceable(path)
-    stored = read_run(Path(run).expanduser())
+    stored = read_run(Path(run).expanduser(), kind=None)
     spec = _judge_of(stored)
-    checked = Checked()
-    if labels is not None:
-        checked = checked_by_people(stored.rows, labels, read_draws(stored.folder), encoding)
-    rows, warnings = _labelled(stored.rows, checked)
+    checked = checked_by_people(stored.folder, stored.rows, labels, encoding)
+    rows, warnings = _labelled(as_verdicts(stored.rows), checked)
+    if stored.header.kind == GRADES.name:
+        cast = {row["id"]: votes(row) for row in rows}
+        grades = [row | {"label": cast[row["id"]]} for row in stored.rows if row["id"] in cast]
+        fitted = threshold_for(grades, spec, warnings)
+        _write(path, fitted)
+        return fitted.figures | {"warnings": warnings}
     examples = examples_of(rows, named_criteria(stored.rows))
     _require_enough(examples, warnings)
     calibration = calibration_for(examples, spec.model_dump(), agreement)
     calibration.figures["weights_in_words"] = weights_in_words(calibration.merge, examples)
+    _write(path, calibration)
+    return calibration.figures | calibration.merge.model_dump() | {"warnings": warnings}
+
+
+def _write(path: Path, calibration: BaseModel) -> None:
     text = json.dumps(calibration.model_dump() | {"seal": SEAL}, indent=2)
     write_output(path, [sealed(f"{text}\n".encode())])
-    return calibration.figures | calibration.merge.model_dump() | {"warnings": warnings}
 
 
 def _judge_of(run: StoredRun) -> JudgeSpec:
@@ -87,25 +97,29 @@ def _judge_of(run: StoredRun) -> JudgeSpec:
 
 def _labelled(rows: Sequence[Row], checked: Checked) -> tuple[list[Row], list[str]]:
     """The rows to fit, each with its labels, and the warnings about them."""
-    given, warnings = dict(checked.labels), [each for each in checked.warnings if each != NO_SAMPLE]
+    given, warnings = dict(checked.given), [each for each in checked.warnings if each != NO_SAMPLE]
     winners = {row["id"]: row["winner"] for row in rows if row["winner"]}
     unlabelled = [row["id"] for row in rows if row["winner"] and not votes(row)]
     hand_picked = given.keys() & winners.keys() - checked.at_random - checked.for_doubt
-    overruling = hand_picked and all(given[name] != winners[name] for name in hand_picked)
-    if overruling and not given.keys() >= set(unlabelled):
-        given = {name: label for name, label in given.items() if name not in hand_picked}
+    if any(winners[name] in checked.votes[name] for name in hand_picked - checked.corrections):
+        hand_picked = set()
+    if (corrections := hand_picked | checked.corrections) and not given.keys() >= set(unlabelled):
+        given = {name: own for name, own in given.items() if name not in corrections}
         warnings.append(
-            f"Labels left out: {len(hand_picked):,}. Every one overrules the judge, so they are "
-            "taken as corrections, which would teach it that it is always wrong."
+            f"Labels left out: {len(corrections):,}. They were given with the verdict in view, or "
+            "all overrule it, so they are taken as corrections, which would teach the judge that "
+            "it is always wrong."
         )
     if (checked.for_doubt - checked.at_random) & given.keys() and not checked.covers(rows):
         warnings.append(
-            "Some pairs were labelled for being the least certain, so these figures can differ "
+            "Some rows were labelled for being the least certain, so these figures can differ "
             "from the whole run's."
         )
     if failed := sum(not row["winner"] and bool(votes(row) or row["id"] in given) for row in rows):
-        warnings.append(f"Labels left out because their pairs could not be judged: {failed:,}.")
-    labelled = [row for row in Checked(given).relabelled(rows) if votes(row)]
+        warnings.append(f"Labels left out because their rows could not be judged: {failed:,}.")
+    cast = {name: {"label": checked.votes[name], "metadata": None} for name in given}
+    labelled = [row | cast.get(row["id"], {}) for row in rows if row["winner"]]
+    labelled = [row for row in labelled if votes(row)]
     if models := label_models(labelled):
         warnings.append(f"Some labels are a model's ({', '.join(models)}), and not people's.")
     return labelled, warnings
@@ -176,6 +190,8 @@ def _plain(name: str) -> str:
 
 
 def figures_in_words(figures: dict[str, Any]) -> str:
+    if "false_passes" in figures:
+        return threshold_in_words(figures)
     low, high = figures["interval"]
     threshold = figures["threshold"]
     target = f"{threshold['agreement']:.0%} agreement at {1 - RISK:.0%} confidence"

@@ -5,30 +5,39 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import BaseModel, Field
 
 from langgraph_jury.errors import InputError, option, require_count
+from langgraph_jury.files.labels import CHOICES
 from langgraph_jury.files.reading import FilePath
 from langgraph_jury.labels.sheets import SUFFIXES, row_key, sheet_bytes
 from langgraph_jury.records import Row, fingerprint, validated
+from langgraph_jury.records.kinds import GRADES, KINDS
 from langgraph_jury.runs.store.header import DRAWS_FILE, read_run
 from langgraph_jury.runs.store.writer import replace_in_run, require_replaceable, write_output
-from langgraph_jury.stats.agreement import by_doubt
+from langgraph_jury.stats.agreement import as_verdicts, by_doubt
 
 DEFAULT_TOP = 25
 DEFAULT_RANDOM = 50
 
+Line = TypeVar("Line", bound=BaseModel)
+
 
 class Draw(BaseModel):
-    """One sheet that `review` wrote: a line of `draws.jsonl`."""
+    """A line of `draws.jsonl`: one sheet that `review` wrote, or what a page gave to label."""
 
-    sheet: str
+    sheet: str = Field(description="Empty for a page.")
     sha256: str = Field(description="Of the sheet as it was written, to detect edits.")
     seed: int
     doubtful: dict[str, str] = Field(description="The ids of the least certain rows, by key.")
     random: dict[str, str] = Field(description="The ids of the rows drawn at random, by key.")
     drawn_from: list[str] = Field(description="The keys of all the rows that the run then had.")
+
+    @property
+    def name(self) -> str:
+        return fingerprint([sorted(self.random), sorted(self.drawn_from)])[:12]
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,8 @@ class SheetSize:
     rows: int
     doubtful: int
     random: int
+    choices: str
+    """What a label may be, in words."""
 
 
 def write_review_sheet(
@@ -66,13 +77,16 @@ def write_review_sheet(
             "0."
         )
 
-    stored = read_run(run)
+    stored = read_run(run, kind=None)
+    kind = KINDS[stored.header.kind]
     if not stored.rows:
-        raise InputError(f"{stored.folder} holds no judged pairs. Run `judge` first.")
+        raise InputError(
+            f"{stored.folder} holds no {kind.done} {kind.items}. Run `{kind.command}` first."
+        )
     if random and not stored.finished:
         raise InputError(
-            f"{stored.folder} is unfinished, so a sample would not represent all its pairs. "
-            f"Finish it with the same `judge` command, or ask for {option('top')} alone."
+            f"{stored.folder} is unfinished, so a sample would not represent all its rows. "
+            f"Finish it with the same `{kind.command}` command, or ask for {option('top')} alone."
         )
     keys = [row_key(row) for row in stored.rows]
     rows = dict(zip(keys, stored.rows, strict=True))
@@ -89,7 +103,7 @@ def write_review_sheet(
         drawn_from=keys if drawn else [],
     )
     _save(content, out, draw, stored.folder)
-    return SheetSize(len(order), len(doubtful), len(drawn))
+    return SheetSize(len(order), len(doubtful), len(drawn), CHOICES[kind is GRADES])
 
 
 def page_lines(
@@ -102,7 +116,7 @@ def page_lines(
     """
     keys = [row_key(row) for row in rows]
     places = {key: place for place, key in enumerate(keys)}
-    if current := [draw for draw in draws if draw.random and places.keys() == {*draw.drawn_from}]:
+    if current := [d for d in draws if d.sheet and d.random and places.keys() == {*d.drawn_from}]:
         doubtful, drawn, seed = [*current[-1].doubtful], [*current[-1].random], current[-1].seed
     else:
         doubtful, drawn = _choose(rows, keys, DEFAULT_TOP, DEFAULT_RANDOM * finished, seed)
@@ -131,7 +145,7 @@ def _choose(
     """The keys of the least certain rows, and of the random sample."""
     # Sort by hash, so that a larger sample includes a smaller one and edits move no other row.
     drawn = sorted(keys, key=lambda key: fingerprint(["draw", seed, key]))[:random]
-    return [keys[index] for index in by_doubt(rows)[:top]], drawn
+    return [keys[index] for index in by_doubt(as_verdicts(rows))[:top]], drawn
 
 
 def _shuffled(keys: Iterable[str], seed: int) -> list[str]:
@@ -140,18 +154,28 @@ def _shuffled(keys: Iterable[str], seed: int) -> list[str]:
 
 
 def read_draws(folder: Path) -> list[Draw]:
-    """Every sheet that was written from this run, oldest first."""
-    path = folder / DRAWS_FILE
+    """Every draw from this run, oldest first."""
+    remedy = f"Delete it, and repeat `review` with another {option('out')} to record the same draw."
+    return read_lines(folder / DRAWS_FILE, Draw, remedy)
+
+
+def read_lines(path: Path, model: type[Line], remedy: str) -> list[Line]:
     try:
         lines = path.read_bytes().splitlines()
-        return [validated(Draw, json.loads(line), "not a draw") for line in lines if line.strip()]
+        return [
+            validated(model, json.loads(line), "a line is damaged")
+            for line in lines
+            if line.strip()
+        ]
     except FileNotFoundError:
         return []
     except (OSError, ValueError) as error:
-        raise InputError(
-            f"{path} cannot be read ({str(error).rstrip('.')}). Delete it, and run the same "
-            f"`review` command with another {option('out')}: it records the same draw again."
-        ) from None
+        raise InputError(f"{path} cannot be read ({str(error).rstrip('.')}). {remedy}") from None
+
+
+def write_lines(path: Path, lines: Iterable[BaseModel]) -> None:
+    text = "".join(json.dumps(line.model_dump(mode="json")) + "\n" for line in lines)
+    replace_in_run(path, text.encode())
 
 
 def _save(content: bytes, out: Path, draw: Draw, folder: Path) -> None:
@@ -160,6 +184,5 @@ def _save(content: bytes, out: Path, draw: Draw, folder: Path) -> None:
     require_replaceable(out, earlier)
     # Record the draw first: without it, the sheet's labels would not count as a random sample.
     if draw not in draws:
-        lines = "".join(json.dumps(each.model_dump()) + "\n" for each in [*draws, draw])
-        replace_in_run(folder / DRAWS_FILE, lines.encode())
+        write_lines(folder / DRAWS_FILE, [*draws, draw])
     write_output(out, [content], earlier)

@@ -1,4 +1,4 @@
-"""Writes the sheet on which a person labels pairs, without verdicts, and reads files of labels."""
+"""Writes the sheet on which a person labels rows, without verdicts, and reads files of labels."""
 
 import csv
 import io
@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
 from langgraph_jury.errors import InputError
@@ -23,11 +24,11 @@ from langgraph_jury.records.messages import (
     readable_text,
 )
 from langgraph_jury.stats.resampling import squeezed
+from langgraph_jury.text import quoted
 
 SUFFIXES = (".csv", ".xlsx")
 
-_TEXTS = ("question", "context", "reference", "response_a", "response_b")
-_OPTIONAL = ("context", "reference")
+_TEXTS = ("question", "context", "reference", "response_a", "response_b", "response")
 # Excel holds 32,767 UTF-16 units in a cell, and spills the rest of a CSV cell into new rows.
 _CELL_UNITS = 32_000
 _CUT = "\n[Cut to fit a spreadsheet cell. The whole text is in report.html.]"
@@ -37,18 +38,18 @@ _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 def row_key(row: Row) -> str:
     """A hash of a row's id and texts, which no spreadsheet takes for a number or a date."""
-    texts = [row[name] for name in _TEXTS if name != "context" or row.get(name)]
+    texts = [row[name] for name in _TEXTS if name in row and (name != "context" or row[name])]
     return "row-" + fingerprint([row["id"], *texts])[:12]
 
 
 def sheet_bytes(rows: Sequence[Row], suffix: str) -> bytes:
     """A sheet with the rows' texts and an empty label column, as CSV or as a workbook."""
-    texts = [name for name in _TEXTS if name not in _OPTIONAL or any(r.get(name) for r in rows)]
-    header = ["id", *texts, "label", "key"]
+    texts = [name for name in _TEXTS if any(row.get(name) is not None for row in rows)]
+    header = ["id", *texts, "label", "who", "key"]
     lines = []
     for row in rows:
         shown = row | {"context": "\n\n".join(context_texts(row.get("context")))}
-        lines.append([*(cell_text(shown[name]) for name in ["id", *texts]), "", row_key(row)])
+        lines.append([*(cell_text(shown[name]) for name in ["id", *texts]), "", "", row_key(row)])
     return (_workbook if suffix == ".xlsx" else _csv)(header, lines)
 
 
@@ -91,7 +92,8 @@ def _workbook(header: list[str], lines: list[list[str]]) -> bytes:
     sheet.freeze_panes = "A2"
 
     labels = get_column_letter(header.index("label") + 1)
-    choices = DataValidation(type="list", formula1='"a,b,tie"', allow_blank=True)
+    allowed = '"pass,fail"' if "response" in header else '"a,b,tie"'
+    choices = DataValidation(type="list", formula1=allowed, allow_blank=True)
     choices.add(f"{labels}2:{labels}{len(lines) + 1}")
     sheet.add_data_validation(choices)
     content = io.BytesIO()
@@ -99,7 +101,7 @@ def _workbook(header: list[str], lines: list[list[str]]) -> bytes:
     return content.getvalue()
 
 
-_COMPARED = ("question", "response_a", "response_b")
+_COMPARED = ("question", "response_a", "response_b", "response")
 
 
 @dataclass(frozen=True)
@@ -116,12 +118,20 @@ class LabelLine:
     drawn_from: str = ""
     """In such a download, the `run_key` of the rows that it was drawn from."""
 
+    who: str = ""
+    when: datetime | None = None
+    blind: bool = True
+
     def shows(self, row: Row) -> bool:
         """Whether the line's texts, if it has any, are this row's."""
-        return all(_holds(cells, row[name]) for name, cells in self.texts.items() if cells)
+        return all(
+            _holds(own, row[name]) for name, own in self.texts.items() if own and name in row
+        )
 
 
-def read_label_file(path: FilePath, encoding: str = "utf-8") -> tuple[list[LabelLine], list[str]]:
+def read_label_file(
+    path: FilePath, encoding: str, graded: bool
+) -> tuple[list[LabelLine], list[str]]:
     """The lines of any table with a label column and an id or key column, and its warnings."""
     table = read_table(path, encoding=encoding)
     id_column, key_column, label_column = (_column(table, name) for name in ("id", "key", "label"))
@@ -132,12 +142,16 @@ def read_label_file(path: FilePath, encoding: str = "utf-8") -> tuple[list[Label
         )
     text_columns = _text_columns(table)
     draw_columns = {name: _column(table, name) for name in ("drawn", "drawn_from")}
+    who, when, blind = (_column(table, name) for name in ("who", "when", "blind"))
     lines = []
     for number, cells in table.rows.items():
         line = LabelLine(
             id=_text(cells.get(id_column)),
             key=_text(cells.get(key_column)).strip().lower(),
-            votes=votes_in(cells[label_column], table.where(number, label_column)),
+            votes=votes_in(cells[label_column], table.where(number, label_column), graded),
+            who=" ".join(_text(cells.get(who)).removeprefix("'").split()),
+            when=_time(cells.get(when), table.where(number, when)),
+            blind=_text(cells.get(blind)).strip().lower() != "no",
             texts={
                 name: [cells[column] for column in columns if not is_blank(cells.get(column))]
                 for name, columns in text_columns.items()
@@ -147,12 +161,21 @@ def read_label_file(path: FilePath, encoding: str = "utf-8") -> tuple[list[Label
         if line.id.strip() or line.key:
             lines.append(line)
         elif line.votes:
-            raise InputError(f"{table.where(number)}: a label without an id. Add the pair's id.")
+            raise InputError(f"{table.where(number)}: a label without an id. Add the row's id.")
     return lines, table.warnings
 
 
 def _column(table: Table, name: str) -> str:
     return next((column for column in table.columns if key(column) == key(name)), "")
+
+
+def _time(cell: Any, where: str) -> datetime | None:
+    try:
+        return None if is_blank(cell) else datetime.fromisoformat(str(cell).strip()).astimezone(UTC)
+    except ValueError:
+        raise InputError(
+            f"{where}: {quoted(cell)} is not a time. Write 2026-05-31 14:00, or nothing."
+        ) from None
 
 
 def _text_columns(table: Table) -> dict[str, list[str]]:

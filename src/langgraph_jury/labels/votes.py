@@ -1,186 +1,112 @@
-"""Matches people's labels to a run's rows, and works out which of them are a random sample."""
+"""The labels that a run holds: everyone's latest votes, and which of them are a random sample."""
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from langgraph_jury.errors import InputError
-from langgraph_jury.files.labels import votes_in
+from langgraph_jury.errors import InputError, option, require_choice
 from langgraph_jury.files.reading import FilePath
-from langgraph_jury.labels.draws import Draw, run_key
-from langgraph_jury.labels.sheets import LabelLine, read_label_file, row_key
+from langgraph_jury.labels.draws import read_draws, read_lines, write_lines
+from langgraph_jury.labels.importing import Pool, left_out
+from langgraph_jury.labels.sheets import row_key
 from langgraph_jury.records import Row
-from langgraph_jury.stats.agreement import majority
+from langgraph_jury.records.votes import Vote
+from langgraph_jury.runs.store.header import DRAWS_FILE, LABELS_FILE
 from langgraph_jury.stats.labels import Checked
 
-Labels = FilePath | Sequence[FilePath] | Mapping[Any, str | list[str] | None]
+Labels = FilePath | Sequence[FilePath] | Mapping[Any, Any]
 
 MAX_NEW_ROWS = 0.05
 """A random sample is out of date once more than this share of the rows is newer than it."""
 
 NO_SAMPLE = (
-    "The labels are final on their own pairs. To correct the judge on the other pairs too, "
+    "The labels are final on their own rows. To correct the judge on the other rows too, "
     "label a random sample from `review`."
 )
 _OLD_DOWNLOAD = (
-    "the run has changed since this was downloaded, so its random sample is out of date and "
-    "corrects nothing. Open the new report.html, which keeps your labels, and download them again."
+    "The run changed between a download of labels and its import, so that random sample corrects "
+    "nothing. Open the new report.html, which keeps your labels, and download them again."
 )
 
 
 def checked_by_people(
-    rows: Sequence[Row], labels: Labels, draws: Sequence[Draw], encoding: str = "utf-8"
+    folder: Path | None,
+    rows: Sequence[Row],
+    labels: Labels | None = None,
+    encoding: str = "utf-8",
+    drop: Sequence[str] = (),
 ) -> Checked:
-    """Read the labels: a file, several files, or a mapping from id to label."""
-    by_key = {row_key(row): row for row in rows}
-    ids = {key: row["id"] for key, row in by_key.items()}
-    warnings: list[str] = []
-    votes: dict[str, list[str]] = defaultdict(list)
-    sample: set[str] = set()
-    doubtful = {key for draw in draws for key in draw.doubtful}
-    outdated = False
-    for name, lines in _sources(labels, encoding, warnings):
-        listed = _match(name, lines, by_key, draws, warnings)
-        labelled = {key for key, cast in listed.items() if cast}
-        for key in labelled:
-            votes[key] += listed[key]
-        drawn: set[str] = set()
-        own = _described_draw(lines, list(ids))
-        doubtful |= own.doubtful.keys() if own else set()
-        matching = _matching_draws([own] if own else draws, set(listed), labelled, set(ids))
-        if labelled and all(majority(listed[key]) != by_key[key]["winner"] for key in labelled):
-            # These may be corrections that happen to lie in a sample. Only a whole one is fair.
-            matching = [draw for draw in matching if draw.random.keys() & ids.keys() <= labelled]
-        new_rows = [len(ids.keys() - set(draw.drawn_from)) for draw in matching]
-        for draw, new in zip(matching, new_rows, strict=True):
-            if new <= MAX_NEW_ROWS * len(ids):
-                drawn |= draw.random.keys() & ids.keys()
-        if fewest := min(new_rows, default=0):
-            outdated |= not drawn
-            newer = _newer_rows(name, fewest, len(ids), used=bool(drawn))
-            warnings.append(f"{name}: {_OLD_DOWNLOAD}" if own else newer)
-        if drawn - labelled:
-            warnings.append(
-                f"{name}: no label on {len(drawn - labelled):,} of the {len(drawn):,} rows drawn "
-                "at random. If these were skipped for being hard, the sample is no longer fair."
-            )
-        sample |= drawn & labelled
+    """The run's votes, less those by the people in `drop`, and with any `labels`.
 
-    if disputed := sum(len(set(cast)) > 1 for cast in votes.values()):
-        warnings.append(
-            f"Pairs with labels that differ take the commonest, or a tie: {disputed:,}."
-        )
-    if votes and not sample and not outdated and len(votes) < len(ids):
-        warnings.append(NO_SAMPLE)
-    return Checked(
-        labels={ids[key]: majority(cast) for key, cast in votes.items()},
-        at_random={ids[key] for key in sample},
-        for_doubt={ids[key] for key in doubtful if key in ids},
-        sample_outdated=outdated and not sample and len(votes) < len(ids),
-        warnings=warnings,
-    )
-
-
-def _sources(
-    labels: Labels, encoding: str, warnings: list[str]
-) -> Iterator[tuple[str, list[LabelLine]]]:
-    if isinstance(labels, Mapping):
-        cast = {str(name): votes_in(label, f"labels[{name!r}]") for name, label in labels.items()}
-        yield "labels", [LabelLine(name, "", votes) for name, votes in cast.items()]
-        return
-    paths = [labels] if isinstance(labels, str | os.PathLike) else labels
-    for path in paths:
-        if not isinstance(path, str | os.PathLike):
-            raise InputError("Give labels as a file, a list of files, or a dict from id to label.")
-        lines, notes = read_label_file(path, encoding)
-        warnings += notes
-        # Not the whole path: warnings go into report.html, which people share.
-        yield os.fspath(path).replace(os.sep, "/").rpartition("/")[2], lines
-
-
-def _match(
-    name: str,
-    lines: Sequence[LabelLine],
-    rows: Mapping[str, Row],
-    draws: Sequence[Draw],
-    warnings: list[str],
-) -> dict[str, list[str]]:
-    """The votes on each row that the file lists, by key."""
-    keys = {row["id"]: key for key, row in rows.items()}
-    # Without a key, an id that was on a sheet means the texts that the latest such sheet showed.
-    keys |= {row_id: key for draw in draws for key, row_id in (draw.doubtful | draw.random).items()}
-    listed: dict[str, list[str]] = defaultdict(list)
-    lost, other_texts = [], 0
-    for line in lines:
-        spellings = (line.id, line.id.strip(), line.id.removeprefix("'"))
-        by_id = next((keys[each] for each in spellings if each in keys), "")
-        # A key is a hash of the texts. An id is not, and two runs may well use the same ones.
-        keyed = line.key.startswith("row-")
-        key = line.key if keyed else by_id
-        if key in rows and (keyed or line.shows(rows[key])):
-            listed[key] += line.votes
-        elif line.votes:
-            lost.append(line.id or line.key)
-            other_texts += key in rows
-
-    examples = ", ".join(map(repr, lost[:3])) + (", ..." if lost[3:] else "")
-    if other_texts and not any(listed.values()):
-        raise InputError(
-            f"{name}: its ids are in this run, but its texts differ from the run's ({examples}), "
-            "so these are labels of another run. Write a sheet for this one with `review`."
-        )
-    if lost and not listed:
-        raise InputError(
-            f"{name}: none of its rows ({examples}) is in this run as it is now. Give the sheet "
-            "that `review` wrote for this run, with its 'key' column, or a file with the run's ids."
-        )
-    if lost:
-        warnings.append(
-            f"{name}: labels left out, since their rows are not in this run or have been edited: "
-            f"{len(lost):,} ({examples})."
-        )
-    if not any(listed.values()):
-        warnings.append(f"{name} holds no labels. Write a, b or tie in its 'label' column.")
-    return listed
-
-
-def _described_draw(lines: Sequence[LabelLine], keys: list[str]) -> Draw | None:
-    """The draw that a download from the report's page describes. None for any other file."""
-    if not (lines := [line for line in lines if line.drawn_from.startswith("run-")]):
-        return None
-    return Draw(
-        sheet="",
-        sha256="",
-        seed=0,
-        doubtful={line.key: line.id for line in lines if line.drawn in ("doubtful", "both")},
-        random={line.key: line.id for line in lines if line.drawn in ("random", "both")},
-        drawn_from=keys if {line.drawn_from for line in lines} == {run_key(keys)} else [],
-    )
-
-
-def _matching_draws(
-    draws: Sequence[Draw], listed: set[str], labelled: set[str], present: set[str]
-) -> list[Draw]:
-    """The random draws whose sheet this file is, whole or with some rows deleted.
-
-    A file that merely shares some rows with a draw is not a random sample.
+    Files of labels are stored in the run. A mapping from id to label serves this call alone.
     """
-    whole, in_part = [], []
-    for draw in draws:
-        drawn = draw.random.keys() & present
-        only_doubtful = drawn & labelled <= draw.doubtful.keys() and not drawn <= labelled
-        if drawn and not only_doubtful:
-            if drawn <= listed:
-                whole.append(draw)
-            elif listed <= drawn | draw.doubtful.keys():
-                in_part.append(draw)
-    return whole or in_part
+    remedy = "Delete the damaged line, and import that person's file again."
+    stored = read_lines(folder / LABELS_FILE, Vote, remedy) if folder else []
+    votes = {(vote.key, vote.who.casefold()): vote for vote in stored}
+    for name in [drop] if isinstance(drop, str) else drop:
+        if not stored:
+            raise InputError(f"The run holds no labels. Leave out {option('drop_labels')}.")
+        if all(name.casefold() != vote.who.casefold() for vote in stored):
+            require_choice("labeller", name, sorted({vote.who for vote in stored}))
+        votes = {place: vote for place, vote in votes.items() if place[1] != name.casefold()}
+    if not stored and labels is None:
+        return Checked()
+    keys, draws = [row_key(row) for row in rows], read_draws(folder) if folder else []
+    pool = Pool(dict(zip(keys, rows, strict=True)), folder or Path(), [*draws], votes)
+    files = [labels] if isinstance(labels, str | os.PathLike) else labels or ()
+    for file in () if isinstance(files, Mapping) else files:
+        if not isinstance(file, str | os.PathLike):
+            raise InputError("Give labels as a file, a list of files, or a dict from id to label.")
+        pool.add_file(file, encoding)
+    if folder and [*pool.votes.values()] != stored:
+        if pool.draws != draws:
+            write_lines(folder / DRAWS_FILE, pool.draws)
+        write_lines(folder / LABELS_FILE, pool.votes.values())
+    if isinstance(labels, Mapping):
+        pool.add_mapping(labels)
+    return _checked(pool)
 
 
-def _newer_rows(name: str, new: int, total: int, *, used: bool) -> str:
-    effect = "is still used" if used else "is out of date, and corrects nothing"
-    return (
-        f"{name}: {new:,} of {total:,} rows were added or edited after its random sample was "
-        f"drawn. The sample {effect}. Run `review` again for one that covers them."
+def _checked(pool: Pool) -> Checked:
+    ids = {key: row["id"] for key, row in pool.rows.items()}
+    cast = [vote for vote in pool.votes.values() if vote.labels]
+    given: dict[str, list[Vote]] = defaultdict(list)
+    for vote in cast:
+        if vote.key in ids:
+            given[ids[vote.key]].append(vote)
+    warnings = pool.warnings
+    if lost := list(dict.fromkeys(v.id for v in cast if v.key not in ids and v.id not in given)):
+        warnings.append(f"Stored {left_out(lost)}")
+
+    cast = [vote for vote in cast if vote.key in ids]
+    named = {name for vote in cast for name in vote.draws}
+    draws = {name: draw for draw in pool.draws if (name := draw.name) in named}
+    newer = {name: len(ids.keys() - set(draw.drawn_from)) for name, draw in draws.items()}
+    fresh = {name for name, count in newer.items() if count <= MAX_NEW_ROWS * len(ids)}
+    drawn = {key for name in fresh for key in draws[name].random if key in ids}
+    sample = {vote.key for vote in cast if fresh.intersection(vote.draws)}
+    needs_one = not sample and len(given) < len(ids)
+    if fewest := min(newer.values(), default=0):
+        effect = "is still used" if sample else "is out of date, and corrects nothing"
+        warnings.append(
+            f"{fewest:,} of {len(ids):,} rows were added or edited after the random sample was "
+            f"drawn. The sample {effect}. Run `review` again for one that covers them."
+            if any(draw.drawn_from for draw in draws.values())
+            else _OLD_DOWNLOAD
+        )
+    elif given and needs_one:
+        warnings.append(NO_SAMPLE)
+    if drawn - sample and len(given) < len(ids):
+        warnings.append(
+            f"There is no label on {len(drawn - sample):,} of the {len(drawn):,} rows drawn at "
+            "random. If these were skipped for being hard, the sample is no longer fair."
+        )
+    return Checked(
+        dict(given),
+        at_random={ids[key] for key in sample},
+        for_doubt={ids[key] for draw in pool.draws for key in draw.doubtful if key in ids},
+        sample_outdated=bool(draws) and needs_one,
+        warnings=warnings,
     )

@@ -70,7 +70,7 @@ class FakeJudgeModel(BaseChatModel):
         return ChatResult(generations=[ChatGeneration(message=message)])
 
     def _first_tokens(self, prompt: str) -> list[dict[str, Any]]:
-        if "meet this criterion? Reply Yes or No." in prompt.rpartition("</")[2]:
+        if re.search(r"this (criterion|answer)\? Reply Yes or No", prompt.rpartition("</")[2]):
             yes = min(max(self._grade(prompt), 0.001), 0.999)
             chances = {"Yes": yes, "No": 1 - yes}
         elif _fenced("response_b", prompt) is None:
@@ -107,6 +107,10 @@ class FakeJudgeModel(BaseChatModel):
             return (kind if '"kind"' in form else {}) | {
                 "criteria": [{"name": name, "description": ""} for name in self.criteria]
             }
+        if '"themes"' in form:
+            return {"themes": [{"name": "Too short", "description": "Made up.", "change": "None."}]}
+        if '"quote"' in form:
+            return {"theme": "Too short", "quote": _shown_alone(wording)[:40]}
         if '"parts"' in form:
             task = _fenced("task", wording)
             return {"parts": [f"{half} half of: {task}" for half in ("First", "Second")]}

@@ -159,6 +159,11 @@ def last_reviews(reviews: Iterable[GradeReview]) -> list[GradeReview]:
     return list(last.values())
 
 
+def outcome_of(row: Row) -> str | None:
+    """A verdict or a grade in the words of a label. None if it failed."""
+    return row["winner"] if "winner" in row else {True: "pass", False: "fail"}.get(row["passed"])
+
+
 def last_reviews_in(row: Row) -> list[GradeReview]:
     return last_reviews(GradeReview(**each) for each in row["reviews"])
 

@@ -34,10 +34,12 @@ class AgainstBaseline(WinRate):
 
 
 class Correction(TypedDict):
+    """The size of the random sample, and each source's `Estimate` or pass rate."""
+
     pairs: int
     questions: int
-    judge_alone: Estimate
-    labels_alone: Estimate
+    judge_alone: Any
+    labels_alone: Any
 
 
 class Ranked(TypedDict):
@@ -93,6 +95,47 @@ class SystemFigures(TypedDict, total=False):
     usage: dict[str, Any]
 
 
+class Fact(TypedDict):
+    """Something that needs no model to see, its rows, and how many of them were lost or failed."""
+
+    name: str
+    count: int
+    lost: int
+    ids: list[str]
+
+
+class Evidence(TypedDict):
+    id: str
+    quote: str
+
+
+class Theme(TypedDict):
+    """A fault that a model found in `count` losses, and in `in_wins` wins."""
+
+    name: str
+    description: str
+    change: str
+    count: int
+    ids: list[str]
+    evidence: list[Evidence]
+    in_wins: int
+    in_others: int | None
+    """Of pairs: in how many of the other side's responses, in the losses and wins together."""
+    particular: bool | None
+    """Of pairs: whether the system is shown to have it more often than the other side."""
+
+
+class Explained(TypedDict):
+    """What `explain` read, out of the run's losses and wins."""
+
+    model: str
+    system: str | None
+    losses: int
+    losses_read: int
+    wins_read: int
+    unexplained: list[str]
+
+
 class GateResult(TypedDict):
     rule: str
     passed: bool
@@ -132,6 +175,25 @@ class Summary(TypedDict, total=False):
     by_criterion: list[Any]
     """Both hold a `WinRate` for each group of pairs, or a `Summary` for each of responses."""
     by_system: list[SystemFigures]
+    facts: list[Fact]
+    themes: list[Theme]
+    explained: Explained | None
+    explain_usage: dict[str, Any]
+    """Only from `explain` itself."""
+    checked: int
+    labellers: dict[str, int]
+    overruled: list[str]
+    splits: list[str]
+    people_agreement: float | None
+    labelled_twice: int
+    decisive_labels: dict[str, int]
+    votes: int
+    label_models: list[str]
+    agreement: float | None
+    agreement_interval: Interval | None
+    agreement_on: str | None
+    correction: Correction | None
+    sample_outdated: bool
 
     systems: list[str]
     baseline: str | None
@@ -142,11 +204,10 @@ class Summary(TypedDict, total=False):
     wins_b: int
     ties: int
     identical: int
-    checked: int
+    without_labels: str | None
+    """What the judge alone would find, where the labels change that."""
     partial_unchecked: int
     detectable_loss: float | None
-    correction: Correction | None
-    sample_outdated: bool
     length_controlled: Estimate | None
     by_turn: list[WinRate]
     rare_criteria: int
@@ -159,12 +220,6 @@ class Summary(TypedDict, total=False):
     reads_alone: bool
     position_bias: float | None
     orders: dict[str, int]
-    decisive_labels: dict[str, int]
-    votes: int
-    label_models: list[str]
-    agreement: float | None
-    agreement_interval: Interval | None
-    agreement_on: str | None
     macro_f1: float | None
     kappa: float | None
     length_bias: float | None
@@ -176,7 +231,12 @@ class Summary(TypedDict, total=False):
     """Of a group."""
     responses: int
     mean_score: float | None
+    passed: int
     pass_rate: float | None
     pass_rate_interval: Interval
+    false_passes: dict[str, int]
+    false_fails: dict[str, int]
+    """Each has a `count`, out `of` the votes to fail or to pass."""
+    grader_fault: str | None
     by_model: list["Summary"]
     worst: list[dict[str, Any]]

@@ -3,14 +3,13 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from langgraph_jury.errors import InputError, option
 from langgraph_jury.files.reading import FilePath
-from langgraph_jury.labels.draws import read_draws
 from langgraph_jury.labels.votes import NO_SAMPLE, Labels, checked_by_people
 from langgraph_jury.records import Message, Row, as_messages
 from langgraph_jury.records.cases import context_texts
@@ -22,6 +21,7 @@ from langgraph_jury.stats.logistic import length_gap
 
 _TEXTS = ("question", "response_a", "response_b")
 _NEARLY_ALWAYS, _ENOUGH_PAIRS = 0.9, 10
+_SPLIT = "on which people are split"
 
 
 @dataclass
@@ -49,7 +49,7 @@ def export(
     min_margin: float = 0.0,
     encoding: str = "utf-8",
 ) -> Exported:
-    """Write a run's decided pairs as JSON Lines to train on. `labels` overrule the judge."""
+    """Write a run's decided pairs as JSON Lines to train on. Its labels overrule the judge."""
     run, out = Path(run).expanduser(), Path(out).expanduser()
     if not 0 <= min_margin <= 1:
         raise InputError(f"{option('min_margin')} is {min_margin}. Give a number from 0 to 1.")
@@ -59,14 +59,14 @@ def export(
     stored = read_run(run)
     if not stored.finished:
         result.warnings.append("The run is unfinished, so some pairs are missing.")
-    given: Mapping[str, str] = {}
-    if labels:
-        checked = checked_by_people(stored.rows, labels, read_draws(run), encoding)
-        given = checked.labels
-        result.warnings += [each for each in checked.warnings if each != NO_SAMPLE]
+    checked = checked_by_people(run, stored.rows, labels, encoding)
+    result.warnings += [each for each in checked.warnings if each != NO_SAMPLE]
+    split = checked.given.keys() - checked.labels.keys()
 
     def preferences() -> Iterator[_Preference | str]:
-        return (_preference(row, given.get(row["id"]), min_margin) for row in stored.rows)
+        for row in stored.rows:
+            label = checked.labels.get(row["id"])
+            yield _SPLIT if row["id"] in split else _preference(row, label, min_margin)
 
     # A trainer needs one shape for the whole file, so a first pass chooses it.
     as_text = True

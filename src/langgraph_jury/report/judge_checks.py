@@ -9,6 +9,7 @@ from langgraph_jury.stats.controls import (
     failed_controls,
     passed_controls,
 )
+from langgraph_jury.text import counted, listed, some
 
 STAGES_HEADER = ("Stage", "Pairs decided", "Share", "Failed", "Calls", "Cost")
 
@@ -50,21 +51,49 @@ def labels_decide(summary: Summary) -> bool:
     return bool(summary["correction"]) or summary["checked"] == summary["pairs"]
 
 
+def on_the_labels(summary: Summary) -> list[str]:
+    """Whose they are, and what they changed."""
+    if not (labellers := summary["labellers"]):
+        return []
+    names = some([f"{name} ({count:,})" for name, count in labellers.items()], 10, ", ")
+    lines = [f"Labelled by {names}. A label is final on {counted(summary['checked'], 'row')}."]
+    if overruled := summary["overruled"]:
+        lines.append(f"Labels change the outcome of {counted(len(overruled), 'row')}.")
+    if alone := summary.get("without_labels"):
+        lines.append(f"Without them, {alone}.")
+    if splits := summary["splits"]:
+        lines.append(f"People are split on {counted(len(splits), 'row')}: {listed(splits, 3)}.")
+    return lines
+
+
 def findings(summary: Summary) -> list[str]:
     """The sentences under the headline."""
-    lines = []
+    lines, graded = [], summary.get("kind") == "grades"
+    judge = "The grader" if graded else "The judge"
     if summary["agreement"] is not None:
         of = votes_by(summary["votes"], summary["label_models"])
-        lines.append(
-            f"The judge agrees with {percent(summary['agreement'])} of {of}{_on(summary)}."
-        )
+        lines.append(f"{judge} agrees with {percent(summary['agreement'])} of {of}{_on(summary)}.")
     elif contradicted(summary):
         right, labels = (summary["decisive_labels"][key] for key in ("right", "labels"))
-        lines.append(f"The judge agrees with {right:,} of {labels:,} labels that choose a side.")
-    elif summary["checked"]:
-        lines.append("The judge is not checked: these labels are not a fair sample.")
+        lines.append(f"{judge} agrees with {right:,} of {labels:,} labels that choose a side.")
+    elif summary["labellers"]:
+        lines.append(f"{judge} is not checked: these labels are not a fair sample.")
     else:
-        lines.append("The judge is not checked against labels.")
+        lines.append(f"{judge} is not checked against labels.")
+    if graded and summary["votes"]:
+        lines.append(
+            "False passes: {count:,} of the {of:,} votes to fail.".format(**summary["false_passes"])
+            + " False fails: {count:,} of the {of:,} votes to pass.".format(
+                **summary["false_fails"]
+            )
+        )
+    if summary["labelled_twice"]:
+        lines.append(
+            f"Labellers agree with each other on {percent(summary['people_agreement'])} of the "
+            f"{counted(summary['labelled_twice'], 'row')} with several labels."
+        )
+    if graded:
+        return lines
     if summary["reads_alone"]:
         lines.append("It reads each response alone, so their order cannot matter.")
     elif (bias := summary["position_bias"]) is not None:

@@ -9,8 +9,9 @@ from typing import Any
 from langgraph_jury.records.summary import Summary
 from langgraph_jury.report import against, tables, wording
 from langgraph_jury.report.opening import is_graded, opening
+from langgraph_jury.report.why import Finding, why
 from langgraph_jury.runs.store.writer import SEAL, sealed, write_output
-from langgraph_jury.text import printable
+from langgraph_jury.text import one_line, printable, some
 
 _MOST_ROWS = 10
 
@@ -25,21 +26,51 @@ def write_markdown(path: Path, summary: Summary) -> None:
 
 
 def markdown_summary(summary: Summary) -> str:
-    """The decision, the gate, each system's figures, the clearest losses and any changes."""
+    """The decision, the gate, why it lost, each system's figures and any changes."""
     said = opening(summary)
     blocks = [f"### {_text(said.headline)}"]
     if said.gate:
         outcome, _, reason = said.gate.partition(". ")
         blocks.append(f"**{outcome}.** {_text(reason)}")
-    blocks += (_text(" ".join(lines)) for lines in (said.evidence, said.judge) if lines)
+    blocks += (
+        _text(" ".join(lines)) for lines in (said.evidence, said.judge, said.labels) if lines
+    )
+    if found := why(summary):
+        blocks += [f"#### {_text(found.title)}", _findings(found.facts)]
+        blocks += [_text(found.source), _findings(found.themes)]
     if systems := summary["by_system"]:
         blocks.append(_table(*tables.systems_table(summary)))
         blocks.append(_text(f"{tables.SYSTEMS_CAPTION} {tables.trade_off(systems)}"))
-    if not is_graded(summary):
-        blocks += _comparison(summary)
+    blocks += _worst_grades(summary) if is_graded(summary) else _comparison(summary)
     blocks += (f"> Warning: {_text(warning)}" for warning in summary["warnings"])
     blocks.append(_text(" ".join(said.run)))
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _findings(findings: Sequence[Finding]) -> str:
+    lines = []
+    for each in findings:
+        said = [
+            f"{each.counts}.",
+            each.description,
+            *(f'"{x["quote"]}"' for x in each.evidence[:1]),
+        ]
+        said += [each.change and f"Try: {each.change}", f"Rows: {some(each.ids, 5, ', ')}."]
+        lines.append(f"- **{_text(each.title)}**: {_text(' '.join(said))}")
+    return "\n".join(lines)
+
+
+def _worst_grades(summary: Summary) -> Iterator[str]:
+    title, rows = wording.worst_grades(summary)
+    if lines := [
+        [
+            wording.question_excerpt(row["question"]),
+            wording.score(row["score"]),
+            one_line(wording.shortcoming(row["explanation"]), 500),
+        ]
+        for row in rows
+    ]:
+        yield _table([title, "Score", "Why"], lines)
 
 
 def _comparison(summary: Summary) -> Iterator[str]:
@@ -51,8 +82,8 @@ def _comparison(summary: Summary) -> Iterator[str]:
         yield _table(["System", "Rating", "95% interval"], lines)
     if lost := [pair for pair in summary["worst_pairs"] if pair["winner"] == "a"]:
         a, b = wording.side_names(summary)
-        lines = [[pair["question"], pair["response_a"], pair["response_b"]] for pair in lost]
-        yield _table([f"{b}'s clearest losses", a, b], lines)
+        lines = [[p["question"], p["response_a"], p["response_b"], p["reason"]] for p in lost]
+        yield _table([f"{b}'s clearest losses", a, b, "Why"], lines)
     if changes := summary["against"]:
         yield _text(against.overview(changes, summary["systems"]))
         if changes["changed"]:

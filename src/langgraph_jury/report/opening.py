@@ -25,6 +25,7 @@ class Opening:
     headline: str
     evidence: list[str]
     judge: list[str]
+    labels: list[str]
     gate: str | None
     run: list[str]
 
@@ -33,17 +34,19 @@ def opening(summary: Summary) -> Opening:
     """For a summary of any kind: two systems, a ranking or grades."""
     if is_graded(summary):
         headline = wording.grade_headline(summary, _caveat(summary))
-        evidence, judge = wording.grade_evidence(summary), [wording.NOT_CHECKED]
+        evidence = wording.grade_evidence(summary)
     else:
         headline, evidence = _headline(summary), list(_evidence(summary))
-        judge = judge_checks.findings(summary)
     evidence += [*_reliability(summary), *_conversations(summary)]
     if summary["truncated"]:
         evidence.append(f"Answers cut short by a limit or a filter: {summary['truncated']:,}.")
     if summary["subset"]:
         evidence.append(f"This covers only {summary['subset']}.")
     gate = summary.get("gate")
-    return Opening(headline, evidence, judge, gate_line(gate) if gate else None, _run(summary))
+    judge, labels = judge_checks.findings(summary), judge_checks.on_the_labels(summary)
+    return Opening(
+        headline, evidence, judge, labels, gate_line(gate) if gate else None, _run(summary)
+    )
 
 
 def _reliability(summary: Summary) -> Iterator[str]:
@@ -130,7 +133,7 @@ def _evidence(summary: Summary) -> Iterator[str]:
         rate = f"{percent(summary['win_rate_b'])} (95% interval {span(summary['interval'])})"
         how = "with ties counting half"
         if correction := summary["correction"]:
-            how = f"corrected by {counted(correction['pairs'], 'label')} on a random sample"
+            how = f"corrected by labels on a random sample of {correction['pairs']:,}"
         yield f"{b}'s win rate is {rate}, {how}."
         yield _meaning(summary)
     total = f"{counted(summary['pairs'], 'pair')} on {counted(summary['questions'], 'question')}"
@@ -142,8 +145,6 @@ def _evidence(summary: Summary) -> Iterator[str]:
         yield f"In {counted(missed, 'pair')}, only {b} misses a required criterion: {names}."
     if not summary["systems"] and summary["pairs"]:
         yield "A is the baseline."
-    if summary["checked"]:
-        yield f"A label is final on {counted(summary['checked'], 'pair')}."
     if summary["partial"]:
         yield f"Some reviews failed on {counted(summary['partial'], 'pair')}."
     if summary["unanswered"]:

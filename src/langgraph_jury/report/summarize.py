@@ -17,17 +17,16 @@ from langgraph_jury.records.summary import Summary
 from langgraph_jury.report import tables
 from langgraph_jury.report.against import changes_since
 from langgraph_jury.report.markdown import write_markdown
+from langgraph_jury.report.themes import themes_in
 from langgraph_jury.report.wording import side_names, worst_pairs
 from langgraph_jury.runs.options import REPORT, Options
 from langgraph_jury.runs.store.header import (
-    LABELS_USED_FILE,
     REPORT_FILE,
     SYSTEMS_FILE,
     StoredRun,
     checked_row,
     read_run,
 )
-from langgraph_jury.runs.store.writer import replace_in_run
 from langgraph_jury.stats.gate import Gate, GradeGate
 from langgraph_jury.stats.grades import grade_summary
 from langgraph_jury.stats.labels import Checked
@@ -42,6 +41,7 @@ def summarize(
     source: Source,
     *,
     labels: Labels | None = None,
+    drop_labels: Sequence[str] = (),
     baseline: str | None = None,
     gate: str | None = None,
     min_score: float | None = None,
@@ -61,7 +61,9 @@ def summarize(
 
     Args:
         source: A run folder, or rows that each hold a pair's fields and its verdict's.
-        labels: People's labels: a file, several files, or a dict from id to label.
+        labels: People's labels. A file, or several, is stored in the run for all later reports.
+            A dict from id to label serves this call alone.
+        drop_labels: The people whose labels are to be taken out of the run.
         baseline: The name of the system that counts as A, where the rows do not settle it.
         gate: "better", "not-worse" or "no-regression". The answer is under `["gate"]["passed"]`.
         min_score: The gate for graded responses: the mean score must be shown to lie above it.
@@ -92,37 +94,37 @@ def summarize(
         controls=run.controls if run else None,
         was_asked=bool(run and (run.folder / SYSTEMS_FILE).exists()),
     )
-    checked = Checked()
-    draws = read_draws(run.folder) if run and (labels is not None or page is not None) else []
     if kind is GRADES:
-        _refuse_for_grades(gate=gate, labels=labels, baseline=baseline, against=against)
-        summary = grade_summary(rows, facts, seed)
+        _refuse_for_grades(gate=gate, baseline=baseline, against=against)
+    elif floors:
+        raise InputError(
+            f"{option('min_score')} and {option('min_pass_rate')} are for a run of `grade`. "
+            f"For pairs, use {option('gate')}."
+        )
+    elif baseline is not None:
+        _require_system(baseline, rows, facts)
+        facts = replace(facts, baseline=baseline)
+    checked = checked_by_people(run.folder if run else None, rows, labels, encoding, drop_labels)
+    if kind is GRADES:
+        summary = grade_summary(rows, checked, facts, seed)
         rates = {each["name"]: each["pass_k"] for each in summary["by_model"]}
         summary |= _systems(summary, run, rates)
         summary["gate"] = floors.check(summary) if floors else None
     else:
-        if floors:
-            raise InputError(
-                f"{option('min_score')} and {option('min_pass_rate')} are for a run of `grade`. "
-                f"For pairs, use {option('gate')}."
-            )
-        if labels is not None:
-            checked = checked_by_people(rows, labels, draws, encoding)
-        if baseline is not None:
-            _require_system(baseline, rows, facts)
-            facts = replace(facts, baseline=baseline)
         summary = full_summary(rows, checked, facts, seed)
         summary |= _details(summary, run, rows, checked, against)
         rates = {} if summary["ranking"] else pass_k_in_pairs(rows, facts.was_asked)
         summary |= _systems(summary, run, rates)
         summary["pass_k"] = rates.get(side_names(summary)[1], [])
         summary["gate"] = rule.check(summary) if rule else None
+    summary |= themes_in(run, checked, facts.baseline)
     summary["run"] = _about(run)
     summary["page"] = path = _page_path(page, run)
     if page is not None and path:
         from langgraph_jury.report.page import write_page
 
-        write_page(Path(path), summary, rows, labels=checked.labels, draws=draws, seed=seed)
+        draws = read_draws(run.folder) if run else []
+        write_page(Path(path), summary, rows, checked=checked, draws=draws, seed=seed)
     if markdown is not None:
         write_markdown(Path(markdown).expanduser(), summary)
     return summary
@@ -130,17 +132,7 @@ def summarize(
 
 def report_on(folder: Path, options: Options, **more: Any) -> Summary:
     """Summarize a run as the options say, and write its page. `more` goes to `summarize`."""
-    summary = summarize(folder, page=folder, **options.given(Options.names(REPORT)), **more)
-    record, labels = folder / LABELS_USED_FILE, more.get("labels")
-    if labels:
-        replace_in_run(record, ", ".join(file.name for file in labels).encode(errors="replace"))
-    elif record.exists():
-        summary["warnings"].append(
-            f"the last report used labels ({record.read_text('utf-8', 'replace')}), and this one "
-            f"has none. To use them, give {option('labels', 'FILE')} to `report` again."
-        )
-        record.unlink()
-    return summary
+    return summarize(folder, page=folder, **options.given(Options.names(REPORT)), **more)
 
 
 def _details(

@@ -5,6 +5,7 @@ from typing import Any
 
 from rich import box
 from rich.console import Group, RenderableType
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -13,12 +14,13 @@ from langgraph_jury.records.cases import Coverage, coverage_of
 from langgraph_jury.records.summary import Summary
 from langgraph_jury.report import against, judge_checks, tables, wording
 from langgraph_jury.report.opening import is_graded, opening
+from langgraph_jury.report.why import Finding, why
 from langgraph_jury.report.wording import percent, question_excerpt, side_names, span
 from langgraph_jury.stats.agreement import agreement, label_models, votes
 from langgraph_jury.stats.labels import Checked
 from langgraph_jury.stats.resampling import question_numbers
 from langgraph_jury.stats.summary import RunFacts, overview, without_texts
-from langgraph_jury.text import one_line, printable
+from langgraph_jury.text import one_line, printable, some
 
 _MOST_CHANGES = 10
 
@@ -58,8 +60,8 @@ def closing_summary(summary: Summary) -> RenderableType:
 def long_summary(summary: Summary) -> RenderableType:
     """All of the summary but its warnings, which belong on standard error."""
     if is_graded(summary):
-        return _spaced([_opening(summary), *_systems(summary), *_grades(summary)])
-    parts = (_ranking, _systems, _changes, _win_rates, _judge)
+        return _spaced([_opening(summary), *_why(summary), *_systems(summary), *_grades(summary)])
+    parts = (_why, _ranking, _losses, _systems, _changes, _win_rates, _judge)
     return _spaced([_opening(summary), *(each for part in parts for each in part(summary))])
 
 
@@ -92,10 +94,34 @@ def _spaced(sections: Sequence[RenderableType]) -> Group:
 
 def _opening(summary: Summary) -> Group:
     said = opening(summary)
-    parts = [line(said.headline, "bold"), *map(line, said.evidence + said.judge)]
+    parts = [line(said.headline, "bold"), *map(line, said.evidence + said.judge + said.labels)]
     if said.gate and (gate := summary["gate"]):
         parts.append(line(said.gate, "bold green" if gate["passed"] else "bold red"))
     return Group(*parts, *(line(text, "dim") for text in said.run))
+
+
+def _why(summary: Summary) -> Iterator[RenderableType]:
+    if not (found := why(summary)):
+        return
+
+    def finding(each: Finding) -> Iterator[RenderableType]:
+        yield Text.assemble(line(each.title, "bold"), line(f": {each.counts}."))
+        said = [each.description, *(f'"{one["quote"]}"' for one in each.evidence[:1])]
+        said += [each.change and f"Try: {each.change}", f"Rows: {some(each.ids, 5, ', ')}"]
+        yield from (Padding(line(text), (0, 2), expand=False) for text in said if text)
+
+    facts, themes = (
+        [x for each in own for x in finding(each)] for own in (found.facts, found.themes)
+    )
+    source = [line(found.source, "dim")] if found.source else []
+    yield Group(line(found.title, "bold underline"), *facts, *source, *themes)
+
+
+def _losses(summary: Summary) -> Iterator[RenderableType]:
+    if lost := [pair for pair in summary["worst_pairs"] if pair["winner"] == "a"]:
+        lines = ([one_line(p["question"], 60), one_line(p["id"], 20), p["reason"]] for p in lost)
+        header = [f"{side_names(summary)[1]}'s clearest losses", "Id", "Why"]
+        yield table(header, lines, all_text=True)
 
 
 def _ranking(summary: Summary) -> Iterator[RenderableType]:
@@ -192,6 +218,7 @@ def _grades(summary: Summary) -> Iterator[RenderableType]:
         )
         passed = "Met" if field == "criterion" else "Passed"
         yield table([field.capitalize(), "Graded", "Mean", "95% interval", passed], lines)
+    title, rows = wording.worst_grades(summary)
     if worst := [
         [
             one_line(question_excerpt(row["question"]), 60),
@@ -199,6 +226,6 @@ def _grades(summary: Summary) -> Iterator[RenderableType]:
             wording.score(row["score"]),
             one_line(wording.shortcoming(row["explanation"]), 160),
         ]
-        for row in summary["worst"]
+        for row in rows
     ]:
-        yield table(["Worst responses", "Id", "Score", "Why"], worst, all_text=True)
+        yield table([title, "Id", "Score", "Why"], worst, all_text=True)

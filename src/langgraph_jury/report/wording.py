@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from langgraph_jury.records import Message, Row
+from langgraph_jury.records import Message, Review, Row
 from langgraph_jury.records.messages import (
     Response,
     as_messages,
@@ -15,9 +15,10 @@ from langgraph_jury.records.messages import (
     whole_turns,
 )
 from langgraph_jury.records.summary import GateResult, Summary
+from langgraph_jury.stats.breakdown import criterion_outcomes
 from langgraph_jury.stats.grades import MOST_GROUPS
 from langgraph_jury.stats.systems import Systems
-from langgraph_jury.text import counted
+from langgraph_jury.text import counted, one_line
 
 
 def percent(share: float | None) -> str:
@@ -63,6 +64,7 @@ def gate_line(gate: GateResult) -> str:
 WORST_SHOWN = 3
 
 _LONGEST = 160
+_LONGEST_REASON = 500
 
 
 def worst_pairs(
@@ -80,7 +82,7 @@ def worst_pairs(
         )
         if score >= 0  # Not NaN, which stands for a failed pair.
     )
-    worst = []
+    worst, names = [], systems.names or ["A", "B"]
     for score, _, _, index in heapq.nsmallest(WORST_SHOWN, keys):
         row, (a, b) = rows[index], "ba" if systems.swapped[index] else "ab"
         worst.append(
@@ -90,9 +92,31 @@ def worst_pairs(
                 "question": question_excerpt(row["question"]),
                 "response_a": _answer_excerpt(row[f"response_{a}"]),
                 "response_b": _answer_excerpt(row[f"response_{b}"]),
+                "reason": one_line(reason_against(row, b, *names[::-1]), _LONGEST_REASON)
+                if labels.get(row["id"]) in (None, row["winner"])
+                else "A label overrules the judge.",
             }
         )
     return worst
+
+
+def reason_against(row: Row, side: str, name: str, other: str) -> str:
+    """What the reviews hold against one side of a pair, or against a graded response."""
+    if "winner" not in row:
+        return str(row["feedback"])
+    reviews = [Review(**each) for each in row["reviews"]]
+    lost = [
+        criterion for criterion, to in criterion_outcomes(row).items() if to not in (side, "tie")
+    ]
+    said = [f"Lost on: {'; '.join(lost)}."] if lost else []
+    against = [r for r in reviews if r.reason and r.choice not in (side, "tie", None)]
+    if review := max(against, key=lambda r: (r.layer, r.weight), default=None):
+        reason, order = review.as_written(row.get("reworded"))
+        a, b = (name if each == side else other for each in order)
+        said.append(f"{review.criterion}, where A is {a} and B is {b}: {reason}")
+    if row.get("own_answer"):
+        said.append(f"The judge's own answer: {row['own_answer']}")
+    return " ".join(said)
 
 
 def question_excerpt(question: str | list[Message]) -> str:
@@ -113,9 +137,6 @@ def _start(text: str) -> str:
     return line if len(line) <= _LONGEST else f"{line[: _LONGEST - 3]}..."
 
 
-NOT_CHECKED = "The grader is not checked against labels."
-
-
 def score(value: float | None) -> str:
     return "failed" if value is None else f"{value:.2f}"
 
@@ -127,6 +148,8 @@ def score_span(interval: list[float]) -> str:
 def grade_headline(summary: Summary, caveat: str | None) -> str:
     if summary["mean_score"] is None:
         return "No response was graded."
+    if summary["grader_fault"]:
+        return f"No reliable score: the grader {summary['grader_fault']}."
     models = summary["by_model"]
     named = len(models) == 1 and models[0]["responses"] == summary["responses"]
     whose = f" for {models[0]['name']}" if named else ""
@@ -138,8 +161,13 @@ def grade_headline(summary: Summary, caveat: str | None) -> str:
 def grade_evidence(summary: Summary) -> list[str]:
     lines = []
     if graded := summary["responses"] - summary["failed"]:
-        rate, asked = summary["pass_rate"] or 0, counted(summary["questions"], "question")
-        lines.append(f"Passed: {round(rate * graded):,} of {graded:,} ({rate:.1%}), on {asked}.")
+        passed, asked = summary["passed"], counted(summary["questions"], "question")
+        lines.append(f"Passed: {passed:,} of {graded:,} ({passed / graded:.1%}), on {asked}.")
+    if correction := summary["correction"]:
+        lines.append(
+            f"Corrected by labels on a random sample of {correction['pairs']:,}, the pass rate is "
+            f"{percent(summary['pass_rate'])} (95% interval {span(summary['pass_rate_interval'])})."
+        )
     counts = {
         "Missed a required criterion": summary["missed_required"],
         "Graded without some of their reviews": summary["partial"],
@@ -157,6 +185,12 @@ def grade_breakdowns(summary: Summary) -> dict[str, list[dict[str, Any]]]:
     }
     shown = {field: own[:MOST_GROUPS] for field, own in groups.items()}
     return {field: own for field, own in shown.items() if len(own) > (field != "criterion")}
+
+
+def worst_grades(summary: Summary) -> tuple[str, list[dict[str, Any]]]:
+    """A title and the rows. One with full marks is not among the worst."""
+    rows = [row for row in summary["worst"] if row["score"] < 0.995 or not row["passed"]]
+    return "Lowest scores" if all(row["passed"] for row in rows) else "Worst responses", rows
 
 
 def shortcoming(explanation: str) -> str:

@@ -30,6 +30,7 @@ from langgraph_jury.runs.store.header import (
     ANSWERS_FILE,
     CACHE_FILE,
     DRAWS_FILE,
+    LABELS_FILE,
     RUN_FILE,
     SYSTEMS_FILE,
     RunHeader,
@@ -182,7 +183,7 @@ def _restored(source: JudgeSource, stored: JudgeSpec) -> JudgeSource:
 
 
 def reuse(earlier: Path, folder: Path, command: str, *, answers: bool = False) -> None:
-    """Copy the model's replies, the samples drawn for labelling and, if asked, systems' answers.
+    """Copy the model's replies, people's labels with their samples and, if asked, systems' answers.
 
     A run that has begun is left as it is, so that the same command resumes it.
     """
@@ -190,7 +191,7 @@ def reuse(earlier: Path, folder: Path, command: str, *, answers: bool = False) -
         return
     read_header(earlier)
     with locked(folder, command), using(folder):
-        for name in [DRAWS_FILE, *([SYSTEMS_FILE, ANSWERS_FILE] if answers else [])]:
+        for name in [DRAWS_FILE, LABELS_FILE, *([SYSTEMS_FILE, ANSWERS_FILE] if answers else [])]:
             if (earlier / name).exists() and not (folder / name).exists():
                 with (earlier / name).open("rb") as lines:
                     write_whole(folder / name, lines)

@@ -11,6 +11,7 @@ import numpy as np
 
 from langgraph_jury.records import Row
 from langgraph_jury.records.messages import same_response
+from langgraph_jury.records.results import outcome_of
 from langgraph_jury.records.summary import Summary
 from langgraph_jury.stats.logistic import length_gap
 from langgraph_jury.stats.resampling import Floats, Numbers, mean_interval, question_numbers
@@ -111,6 +112,27 @@ def _spellings(spec: str | None) -> set[str]:
 
 def _share(flags: Sequence[bool]) -> float | None:
     return sum(flags) / len(flags) if flags else None
+
+
+def as_verdicts(rows: Sequence[Row]) -> Sequence[Row]:
+    """Judged pairs as they are, and grades as verdicts of "pass" or "fail", for the same measures.
+
+    A grade's margin is its distance from the scores at which the run's grades turn to passes.
+    """
+    if not rows or "winner" in rows[0]:
+        return rows
+    kept = [{name: row[name] for name in ("id", "score", "passed", "status")} for row in rows]
+    lowest = min((row["score"] for row in kept if row["passed"]), default=1)
+    below = (row["score"] for row in kept if row["passed"] is False and row["score"] < lowest)
+    turn = (lowest + max(below, default=0)) / 2
+    unlike = {"response_a": "a", "response_b": "b", "consistent": None, "label": None}
+    return [
+        row
+        | unlike
+        | {"question": f"{question:012}", "margin": (row["score"] or 0) - turn}
+        | {"winner": outcome_of(row)}
+        for row, question in zip(kept, question_numbers(rows), strict=True)
+    ]
 
 
 def by_doubt(rows: Sequence[Row]) -> list[int]:

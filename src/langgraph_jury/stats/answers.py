@@ -3,18 +3,19 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from langgraph_jury.records import judged_text
-from langgraph_jury.records.messages import Response, said_text, truncation_of
+from langgraph_jury.records.messages import Response, said_text, tool_calls_of, truncation_of
 from langgraph_jury.records.secrets import HIDDEN, HIDDEN_IN_AN_ANSWER
 from langgraph_jury.records.summary import Summary
 from langgraph_jury.stats.resampling import Numbers
 from langgraph_jury.stats.tally import MEETS
+from langgraph_jury.text import quoted
 
 NEARLY_ALL = 0.9
 
@@ -26,20 +27,34 @@ class AnswerFacts(NamedTuple):
     is_shown_right: bool
     held_a_secret: bool
     is_truncated: bool
+    tools: tuple[str, ...]
+    faults: tuple[str, ...]
+    """Each completes a sentence that begins with the system's name."""
 
     @classmethod
     def of(
-        cls, response: Response, reference: str | None, checks: Collection[float | None]
+        cls, response: Response, reference: str | None, checks: Mapping[str, float | None]
     ) -> "AnswerFacts":
         """`checks` are the response's scores from functions."""
         text, said = judged_text(response), said_text(response)
-        passes = bool(checks) and all((score or 0) >= MEETS for score in checks)
+        passes = bool(checks) and all((score or 0) >= MEETS for score in checks.values())
+        calls, failed = (
+            tool_calls_of(response),
+            (k for k, v in checks.items() if v is not None and v < MEETS),
+        )
+        faults = [f"fails the check {quoted(name)}" for name in failed]
+        faults += (
+            f"gets an error from {quoted(c['name'])}" for c in calls if c["error"] is not None
+        )
+        faults += ["is cut short"] * bool(truncation_of(response))
         is_right = passes or _gives(said, reference)
         return cls(
             hash(" ".join(text.split())),
             is_right,
             HIDDEN in text or HIDDEN_IN_AN_ANSWER in text,
             bool(truncation_of(response)),
+            tuple({call["name"] for call in calls}),
+            tuple(set(faults)),
         )
 
 

@@ -125,7 +125,16 @@ class Calibration(_Part):
         return next((fold for fold in self.folds if question in fold.questions), self.merge)
 
 
-def read_calibration(path: Any) -> Calibration:
+class Threshold(_Part):
+    """What `calibrate` writes for a grader."""
+
+    format_version: int = Field(ge=1)
+    threshold: float = Field(ge=0, le=1)
+    figures: dict[str, Any]
+    judge: dict[str, Any] = Field(description="The spec of the grader that it was fitted for.")
+
+
+def read_calibration(path: Any) -> Calibration | Threshold:
     remedy = "Give a file that `langgraph-jury calibrate` wrote."
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"calibration must be a path, and is a {type(path).__name__}. {remedy}")
@@ -139,6 +148,8 @@ def read_calibration(path: Any) -> Calibration:
         raise InputError(f"{path} is not JSON ({error}). {remedy}") from None
     if not isinstance(data, dict) or not {"format_version", "judge"} <= data.keys():
         raise InputError(f"{path} is not a calibration. {remedy}")
+    if "threshold" in data and data["format_version"] == FORMAT_VERSION:
+        return validated(Threshold, data, f"{path} is damaged")
     return checked_calibration(data, str(path))
 
 

@@ -1,6 +1,6 @@
 """The summary of a graded run."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -9,11 +9,15 @@ import numpy as np
 from langgraph_jury.records import Row, Usage, fingerprint
 from langgraph_jury.records.cases import Coverage
 from langgraph_jury.records.kinds import GRADES
-from langgraph_jury.records.results import last_reviews_in
+from langgraph_jury.records.results import last_reviews_in, outcome_of
 from langgraph_jury.records.summary import Summary
+from langgraph_jury.stats.agreement import agreement, as_verdicts, vote_hits, votes
 from langgraph_jury.stats.answers import AnswerFacts, gives_one_answer, misses, secrets_warning
 from langgraph_jury.stats.completeness import completeness
-from langgraph_jury.stats.obstacles import unanswered_questions, unfinished
+from langgraph_jury.stats.correction import corrected_win_rate
+from langgraph_jury.stats.facts import counted_facts
+from langgraph_jury.stats.labels import Checked, about_the_labels, measuring_rows
+from langgraph_jury.stats.obstacles import grader_fault, unanswered_questions, unfinished
 from langgraph_jury.stats.reliability import pass_k, task_of
 from langgraph_jury.stats.resampling import Numbers, mean_interval, question_key
 from langgraph_jury.stats.summary import RunFacts
@@ -42,17 +46,20 @@ class _Graded(NamedTuple):
     missed: tuple[str, ...]
     answer: AnswerFacts
     task: tuple[str | None, str]
+    verdict: Row
+    """The grader's own, whatever the labels say."""
 
 
-def grade_summary(rows: Iterable[Row], run: RunFacts, seed: int = 0) -> Summary:
+def grade_summary(rows: Iterable[Row], checked: Checked, run: RunFacts, seed: int = 0) -> Summary:
     """Reads the rows once, without holding them in memory."""
     usage, coverage = Usage(), run.coverage
     worst: list[dict[str, Any]] = []
     groups: dict[str, dict[str, list[_Score]]] = defaultdict(lambda: defaultdict(list))
     models: dict[str, list[_Graded]] = defaultdict(list)
     spelled: dict[str, str] = {}
-    for row in rows:
-        graded = _graded(row, run.was_asked)
+    for own in rows:
+        row = relabelled(own, checked.labels.get(own["id"]))
+        graded = _graded(row, own, run.was_asked)
         models[row["model"] or _UNNAMED].append(graded)
         usage += Usage(**row["usage"])
         if row["category"] is not None:
@@ -69,38 +76,83 @@ def grade_summary(rows: Iterable[Row], run: RunFacts, seed: int = 0) -> Summary:
     named = [] if list(models) == [_UNNAMED] else sorted(models, key=lambda m: (-len(models[m]), m))
     summary: Summary = {
         "kind": "grades",
-        **_for_a_gate("the system", everything, coverage, seed),
+        **_for_a_gate("the system", everything, checked, coverage, seed),
+        **_on_the_grader(as_verdicts([each.verdict for each in everything]), checked, seed),
+        "facts": counted_facts(
+            (
+                f"{'A response' if name == _UNNAMED else name} {fault}",
+                each.verdict["id"],
+                each.score.passed is False,
+            )
+            for name, own in models.items()
+            for each in own
+            for fault in each.answer.faults
+        ),
         "finished": run.finished,
         "last_command_finished": run.last_command_finished,
         "by_criterion": _largest(groups["criterion"], seed),
         "by_category": _largest(groups["category"], seed),
-        "by_model": [_of_model(name, models[name], coverage, seed) for name in named],
+        "by_model": [_of_model(name, models[name], checked, coverage, seed) for name in named],
         "worst": worst,
         "usage": usage.model_dump(),
         "gate": None,
     }
+    summary["grader_fault"] = grader_fault(summary)
     secrets = secrets_warning([each.answer for each in everything])
-    return summary | {"warnings": [*_warnings(summary), *secrets]}
+    return summary | {"warnings": [*summary["warnings"], *_warnings(summary), *secrets]}
 
 
-def _graded(row: Row, was_asked: bool) -> _Graded:
-    checks = [review["score"] for review in row["reviews"] if review.get("kind") == "function"]
+def relabelled(row: Row, label: str | None) -> Row:
+    """Where a label overrules the grade, or stands in for one, the score becomes 1 or 0."""
+    if label is None or label == outcome_of(row):
+        return row | {"status": "ok"} if label else row
+    passed, why = label == "pass", f"It is labelled {label}, which overrules the grader."
+    return row | {"score": float(passed), "passed": passed, "status": "ok", "explanation": why}
+
+
+def _on_the_grader(verdicts: Sequence[Row], checked: Checked, seed: int) -> Summary:
+    source, labelled, warnings = measuring_rows(verdicts, checked)
+    cast = Counter((vote, row["winner"]) for row in labelled for vote in votes(row))
+
+    def errors(vote: str, grade: str) -> dict[str, int]:
+        return {"count": cast[vote, grade], "of": cast[vote, grade] + cast[vote, vote]}
+
+    return about_the_labels(verdicts, checked) | {
+        "votes": cast.total(),
+        "label_models": [],
+        "agreement": agreement(labelled),
+        "agreement_interval": mean_interval(*vote_hits(labelled), seed=seed) if labelled else None,
+        "agreement_on": source if labelled else None,
+        "false_passes": errors("fail", "pass"),
+        "false_fails": errors("pass", "fail"),
+        "warnings": [*checked.warnings, *warnings],
+    }
+
+
+def _graded(row: Row, own: Row, was_asked: bool) -> _Graded:
+    checks = {r["criterion"]: r["score"] for r in row["reviews"] if r.get("kind") == "function"}
     answer = AnswerFacts.of(row["response"], row["reference"], checks)
     if row["reference"] and row["passed"]:  # The grader has compared the two.
         answer = answer._replace(is_shown_right=True)
-    missed = (r.criterion for r in last_reviews_in(row) if r.required and r.met is False)
+    unmet = (r.criterion for r in last_reviews_in(row) if r.required and r.met is False)
     question = fingerprint(row.get("task") or question_key(row["question"]))
     score, task = _Score(question, row["score"], row["passed"]), task_of(row, was_asked)
-    return _Graded(score, row["status"], tuple(missed), answer, (row["model"], task))
+    verdict = {name: own[name] for name in ("id", "score", "passed", "status")}
+    verdict["question"] = question
+    missed = () if row["passed"] else tuple(unmet)  # A label may have passed it.
+    return _Graded(score, row["status"], missed, answer, (row["model"], task), verdict)
 
 
-def _for_a_gate(name: str, rows: Sequence[_Graded], coverage: Coverage, seed: int) -> Summary:
+def _for_a_gate(
+    name: str, rows: Sequence[_Graded], checked: Checked, coverage: Coverage, seed: int
+) -> Summary:
     scores = [each.score for each in rows]
     questions, graded = _numbered(scores), [each for each in scores if each.score is not None]
     passes = np.array([bool(each.passed) for each in graded], dtype=float)
     return {
         **_figures(scores, seed),
         "pass_rate_interval": mean_interval(passes, _numbered(graded), seed=seed),
+        **_corrected([each.verdict for each in rows], checked, questions, seed),
         **completeness([each.status != "ok" for each in rows], questions, coverage, GRADES.items),
         "pass_k": pass_k((r.task, r.score.passed) for r in rows if r.score.passed is not None),
         "partial": sum(each.status == "partial" for each in rows),
@@ -110,11 +162,30 @@ def _for_a_gate(name: str, rows: Sequence[_Graded], coverage: Coverage, seed: in
     }
 
 
-def _of_model(name: str, rows: Sequence[_Graded], coverage: Coverage, seed: int) -> Summary:
+def _corrected(verdicts: list[Row], checked: Checked, questions: Numbers, seed: int) -> Summary:
+    if (human := checked.sample_scores(verdicts)) is None:
+        return {"correction": None}
+    own = np.array([row["passed"] for row in verdicts], dtype=float)
+    rate, sampled = corrected_win_rate(own, human, questions, seed), ~np.isnan(human)
+    return {
+        "pass_rate": rate["win_rate_b"],
+        "pass_rate_interval": rate["interval"],
+        "correction": {
+            "pairs": int(sampled.sum()),
+            "questions": len(set(questions[sampled])),
+            "judge_alone": None if np.isnan(own).all() else float(np.nanmean(own)),
+            "labels_alone": float(np.nanmean(human)),
+        },
+    }
+
+
+def _of_model(
+    name: str, rows: Sequence[_Graded], checked: Checked, coverage: Coverage, seed: int
+) -> Summary:
     gaps, void = coverage.unanswered_by.get(name, 0), coverage.void_by.get(name, 0)
     asked = len({each.score.question for each in rows}) + gaps + void
     own = Coverage(questions=asked, unanswered=gaps, unanswered_by={name: gaps}, void=void)
-    return {"name": name, **_for_a_gate(name, rows, own, seed)}
+    return {"name": name, **_for_a_gate(name, rows, checked, own, seed)}
 
 
 def worst_first(row: Row) -> tuple[Any, ...]:
@@ -136,6 +207,7 @@ def _figures(scores: Sequence[_Score], seed: int) -> Summary:
         "questions": len(set(questions)),
         "mean_score": float(values.mean()) if graded else None,
         "interval": mean_interval(values, questions, seed=seed),
+        "passed": sum(bool(each.passed) for each in graded),
         "pass_rate": sum(bool(each.passed) for each in graded) / len(graded) if graded else None,
     }
 

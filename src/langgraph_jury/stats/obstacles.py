@@ -12,12 +12,14 @@ from langgraph_jury.stats.controls import MIN_CONTROLS, judge_fails_controls, pa
 from langgraph_jury.stats.win_rate import MIN_QUESTIONS
 
 MIN_DECISIVE_LABELS = 20
+MIN_FALSE_PASSES = 5
 
 _ROUNDING = 1e-12
 
 
 def first_obstacle(summary: Summary, max_failed: float) -> str | None:
-    obstacles = (*_FOR_ANY_RUN, *(() if _kind(summary) is GRADES else _FOR_PAIRS), one_answer)
+    own = (grader_is_unsound,) if _kind(summary) is GRADES else _FOR_PAIRS
+    obstacles = (*_FOR_ANY_RUN, *own, one_answer)
     return next(filter(None, (each(summary, max_failed) for each in obstacles)), None)
 
 
@@ -81,7 +83,7 @@ def outdated_sample(summary: Summary, max_failed: float) -> str | None:
         return None
     return (
         "The run has changed since its random sample was drawn. "
-        "Label a new random sample from `review`."
+        f"Label a new one from `review`, or take the old out with {option('drop_labels', 'NAME')}."
     )
 
 
@@ -148,6 +150,26 @@ def judge_contradicts_labels(summary: Summary, max_failed: float) -> str | None:
     if summary["correction"] or summary["checked"] == summary["pairs"]:
         return None
     return contradiction(summary)
+
+
+def grader_is_unsound(summary: Summary, max_failed: float) -> str | None:
+    if not (fault := summary["grader_fault"]):
+        return None
+    return (
+        f"The grader {fault}. Use a stronger model or other criteria, or fit its threshold with "
+        "`calibrate`."
+    )
+
+
+def grader_fault(summary: Summary) -> str | None:
+    """What the labels show to be wrong with a grader on whose grades the result still rests."""
+    count, of = summary["false_passes"]["count"], summary["false_passes"]["of"]
+    labels, right = summary["decisive_labels"]["labels"], summary["decisive_labels"]["right"]
+    if summary["checked"] == summary["responses"]:
+        return None
+    if count >= MIN_FALSE_PASSES and count > of / 2:
+        return f"passes {count:,} of the {of:,} responses that people fail"
+    return f"agrees with only {right:,} of {labels:,} labels" if contradiction(summary) else None
 
 
 _FOR_ANY_RUN = (unfinished, empty, too_many_failures, outdated_sample, too_few_questions)

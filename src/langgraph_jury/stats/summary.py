@@ -23,7 +23,8 @@ from langgraph_jury.stats.breakdown import MAX_GROUPS, by_criterion, by_field, s
 from langgraph_jury.stats.completeness import completeness
 from langgraph_jury.stats.controls import passed_controls
 from langgraph_jury.stats.correction import corrected_win_rate
-from langgraph_jury.stats.labels import Checked, decisive_labels, measuring_rows
+from langgraph_jury.stats.facts import facts_of_pairs
+from langgraph_jury.stats.labels import Checked, about_the_labels, measuring_rows
 from langgraph_jury.stats.logistic import length_controlled, length_gap
 from langgraph_jury.stats.obstacles import contradiction, unfinished
 from langgraph_jury.stats.ranking import MAX_SYSTEMS, open_neighbours, ranking
@@ -63,6 +64,10 @@ def full_summary(rows: Sequence[Row], checked: Checked, run: RunFacts, seed: int
         rows.append(without_texts(row) | {"question": f"{question:012}"})
         usage += Usage(**row["usage"])
     summary = overview(rows, questions, checked, run, seed)
+    summary["without_labels"] = None
+    if summary["overruled"] or summary["correction"]:
+        alone = overview(rows, questions, Checked(), run, seed)
+        summary["without_labels"] = _leader(alone) if _leader(alone) != _leader(summary) else None
     summary["usage"] = max(usage, run.usage or usage, key=lambda used: used.calls).model_dump()
     summary |= {"length_controlled": None, "by_category": [], "by_turn": [], "by_criterion": []}
     summary |= {"rare_criteria": 0, "stages": stage_summary(whole_rows)}
@@ -88,12 +93,25 @@ def full_summary(rows: Sequence[Row], checked: Checked, run: RunFacts, seed: int
     return summary
 
 
+def _leader(summary: Summary) -> str:
+    if ranking := summary["ranking"]:
+        return f"{ranking[0]['name']} would rank first"
+    better = dict(zip("ab", summary["systems"] or "AB", strict=False)).get(
+        summary["decision"] or ""
+    )
+    return f"{better} would be better" if better else "the result would be inconclusive"
+
+
 def without_texts(row: Row) -> Row:
     """What the figures need of a row: little enough to keep for every pair of a large run."""
     a, b = row.get("response_a", ""), row.get("response_b", "")
     checks = [review for review in row.get("reviews", ()) if review.get("kind") == "function"]
     answers = {
-        side: AnswerFacts.of(said, row.get("reference"), [each[f"score_{side}"] for each in checks])
+        side: AnswerFacts.of(
+            said,
+            row.get("reference"),
+            {each["criterion"]: each[f"score_{side}"] for each in checks},
+        )
         for side, said in (("a", a), ("b", b))
     }
     missed = row.get("missed_required") or {"a": (), "b": ()}
@@ -135,15 +153,14 @@ def overview(
         **completeness(failed, questions, run.coverage),
         "partial": sum(row["status"] == "partial" for row in rows),
         "partial_unchecked": sum(row["status"] == "partial" for row in unchecked),
-        "checked": len(rows) - len(unchecked),
         "position_bias": position_bias(rows),
         "reads_alone": any(row["reviewed"] for row in rows)
         and not any(row["side_by_side"] for row in rows),
         "orders": _order_effects(rows, checked),
         **_on_the_answers(rows, systems, questions),
-        "decisive_labels": decisive_labels(rows, checked),
+        **about_the_labels(rows, checked),
+        "facts": facts_of_pairs(rows, systems, scores),
         "correction": None,
-        "sample_outdated": checked.sample_outdated,
         "controls": run.controls,
         "ranking": None,
         "open_neighbours": None,
@@ -152,8 +169,9 @@ def overview(
         summary |= {"win_rate_b": None, "interval": None, "decision": None, "detectable_loss": None}
         summary["ranking"] = ranked = _ranking(rows, systems, scores, questions, seed)
         summary["open_neighbours"] = open_neighbours(ranked)
-    elif checked.at_random and unchecked:
-        summary |= _corrected(rows, checked, systems, questions, seed)
+    elif (human := checked.sample_scores(rows)) is not None:
+        judge = systems.scores(row["winner"] for row in rows)
+        summary |= _corrected(judge, np.where(systems.swapped, 1 - human, human), questions, seed)
     summary["warnings"] = [*checked.warnings, *warnings_on(summary, rows, systems)]
     summary["warnings"] += secrets_warning([each for row in rows for each in row["answers"]])
     return summary
@@ -204,13 +222,7 @@ def _ranking(
     return ranking(list(matches.values()), scores[used], questions[used], seed, systems.baseline)
 
 
-def _corrected(
-    rows: Sequence[Row], checked: Checked, systems: Systems, questions: Numbers, seed: int
-) -> Summary:
-    judge = systems.scores(row["winner"] for row in rows)
-    human = systems.scores(
-        checked.labels[row["id"]] if row["id"] in checked.at_random else None for row in rows
-    )
+def _corrected(judge: Floats, human: Floats, questions: Numbers, seed: int) -> Summary:
     sampled = ~np.isnan(human)
 
     def alone(scores: Floats) -> Estimate:

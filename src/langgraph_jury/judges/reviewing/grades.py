@@ -1,9 +1,9 @@
 """Puts a grade together from its reviews, with an explanation and feedback that need no call."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from langgraph_jury.judges.criterion import CriterionData
 from langgraph_jury.records.results import Grade, GradeReview, last_reviews
@@ -28,6 +28,11 @@ class GradeRule:
     vote: bool = False
     """Most reviews must reach the threshold, instead of their mean."""
     last_layer_only: bool = False
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> "GradeRule":
+        chair = settings.get("chair", "average")
+        return cls(settings["threshold"], chair != "average", chair == "last_layer_vote")
 
     def mark(self, review: GradeReview, score: float, reason: str | None) -> None:
         review.score, review.reason = score, reason

@@ -24,6 +24,7 @@ from langgraph_jury.runs.store.header import (
     CONTROLS,
     DRAWS_FILE,
     FORMAT_VERSION,
+    LABELS_FILE,
     REPORT_FILE,
     ROUND_FILE,
     RUN_FILE,
@@ -39,7 +40,7 @@ from langgraph_jury.runs.store.selection import Items, Selection, affordable_mat
 
 LOCK_FILE = ".lock"
 
-_BEFORE_THE_HEADER = (CACHE_FILE, DRAWS_FILE, SYSTEMS_FILE, ANSWERS_FILE)
+_BEFORE_THE_HEADER = (LABELS_FILE, CACHE_FILE, DRAWS_FILE, SYSTEMS_FILE, ANSWERS_FILE)
 """What a new run may have written by the time that it writes its header."""
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 

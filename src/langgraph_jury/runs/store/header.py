@@ -33,14 +33,15 @@ ROUND_FILE = "round.json"
 ANSWERS_FILE = "answers.jsonl"
 EARLIER_ANSWERS_FILE = "earlier_answers.jsonl"
 EXPORTS_FILE = "exports.sha256"
-LABELS_USED_FILE = "labels_used.txt"
+LABELS_FILE = "labels.jsonl"
+THEMES_FILE = "themes.json"
 SECONDS_FILE = "seconds.json"
 UNFINISHED_FILE = ".unfinished"
 """There from a command's start to its end, so that earlier results pass no gate in between."""
 CONTROLS = replace(PAIRS, file="controls.jsonl")
 RUN_FILES = (
     *(RUN_FILE, CACHE_FILE, SYSTEMS_FILE, DRAWS_FILE, REPORT_FILE, ROUND_FILE, ANSWERS_FILE),
-    *(EARLIER_ANSWERS_FILE, EXPORTS_FILE, LABELS_USED_FILE, SECONDS_FILE),
+    *(EARLIER_ANSWERS_FILE, EXPORTS_FILE, LABELS_FILE, THEMES_FILE, SECONDS_FILE),
     *(kind.file for kind in (*KINDS.values(), CONTROLS)),
 )
 SET_ASIDE = "set_aside"
