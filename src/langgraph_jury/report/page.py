@@ -22,12 +22,17 @@ from langgraph_jury.records import Row
 from langgraph_jury.records.summary import Ranked, Summary
 from langgraph_jury.report import against, judge_checks, tables, wording
 from langgraph_jury.report.opening import is_graded, opening
-from langgraph_jury.report.page_rows import GradeListing, PairListing
+from langgraph_jury.report.page_rows import GradeListing, Marks, PairListing
+from langgraph_jury.report.why import why
 from langgraph_jury.runs.store.writer import SEAL, sealed, write_report
+from langgraph_jury.stats.labels import Checked
 from langgraph_jury.text import printable
 
-_STYLES = ("page", "summary", "rows")
-_SCRIPTS = ("dom", "address", "text", "reviews", "row", "list", "label_store", "labelling", "main")
+_STYLES = ("page", "summary", "rows", "text", "labelling", "print")
+_SCRIPTS = (
+    *("dom", "address", "text", "marks", "search", "steps", "reviews", "row", "list"),
+    *("label_store", "labeller", "labelling", "main"),
+)
 
 
 def write_page(
@@ -35,17 +40,15 @@ def write_page(
     summary: Summary,
     rows: Sequence[Row],
     *,
-    labels: Mapping[str, str],
+    checked: Checked,
     draws: Sequence[Draw],
     seed: int,
 ) -> None:
-    """`labels` are people's, by id. `draws` and `seed` choose the pairs to label in the page."""
-    listing: GradeListing | PairListing
-    if is_graded(summary):
-        listing = GradeListing(summary, rows)
-    else:
-        to_label = page_lines(rows, draws, finished=summary["finished"], seed=seed)
-        listing = PairListing(summary, rows, labels, to_label)
+    """`draws` and `seed` choose the rows to label in the page."""
+    found = why(summary)
+    to_label = page_lines(rows, draws, finished=summary["finished"], seed=seed)
+    marks = Marks(summary, checked, to_label, found)
+    listing = (GradeListing if is_graded(summary) else PairListing)(summary, rows, marks)
     held = held_rows(listing)
 
     script = '"use strict";\n' + _joined("script/{}.js", _SCRIPTS)
@@ -68,6 +71,8 @@ def write_page(
         summary=summary,
         graded=is_graded(summary),
         said=opening(summary),
+        why=found,
+        marks=marks,
         listing=listing,
         held=held,
         style=_joined("style/{}.css", _STYLES),
@@ -167,7 +172,7 @@ def with_code(sentence: str) -> Markup:
     """A message of ours, with its `commands` set as code."""
     return Markup().join(
         Markup("<code>{}</code>").format(piece) if place % 2 else piece
-        for place, piece in enumerate(re.split(r"`([a-z][a-z -]*)`", sentence))
+        for place, piece in enumerate(re.split(r"`([a-z-][\w ='-]*)`", sentence))
     )
 
 

@@ -1,84 +1,71 @@
-"""A run's rows as the page lists them: their texts, outcomes, filters and orders."""
+"""A run's rows as the page lists them: their outcomes, labels, filters and orders."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from langgraph_jury.records import Message, Review, Row
-from langgraph_jury.records.cases import context_texts, responses_in
-from langgraph_jury.records.messages import (
-    Response,
-    as_messages,
-    calls_tools,
-    ending_of,
-    holds_thinking,
-    judged_messages,
-    output_steps,
-    steps_of,
-    truncation_of,
-)
-from langgraph_jury.records.results import REVERSED, is_read_alone, last_reviews_in
+from langgraph_jury.labels.sheets import row_key
+from langgraph_jury.records import Review, Row
+from langgraph_jury.records.cases import responses_in
+from langgraph_jury.records.messages import truncation_of
+from langgraph_jury.records.results import REVERSED, is_read_alone, last_reviews_in, outcome_of
 from langgraph_jury.records.summary import Summary
-from langgraph_jury.report.wording import question_excerpt, score, side_names
+from langgraph_jury.report.page_texts import aligned, asked, present, response
+from langgraph_jury.report.why import Why
+from langgraph_jury.report.wording import score, side_names
 from langgraph_jury.stats.agreement import by_doubt, label_models, votes
 from langgraph_jury.stats.breakdown import criterion_outcomes
-from langgraph_jury.stats.grades import worst_first
+from langgraph_jury.stats.grades import relabelled, worst_first
+from langgraph_jury.stats.labels import Checked
 from langgraph_jury.stats.systems import Systems, match_of
-
-
-def present(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """Without the fields that hold nothing, to keep the page small."""
-    return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
+from langgraph_jury.stats.tally import favoured
 
 
 def is_truncated(row: Row) -> bool:
     return any(map(truncation_of, responses_in(row)))
 
 
-def asked(row: Row, response: Response) -> dict[str, Any]:
-    """All but the responses. A conversation's title is its last question, wherever that is."""
-    follow_ups = [message for message in as_messages(response) if message["role"] == "user"]
-    title = row["question"] if ending_of(response) else follow_ups or row["question"]
-    return {
-        "id": row["id"],
-        "title": question_excerpt(title) or "(no question)",
-        "question": _steps(row["question"]),
-        "context": context_texts(row.get("context")),
-        "reference": row["reference"],
-    }
+class Marks:
+    """What both kinds of run add to their rows: labels, the draw to label, facts and themes."""
+
+    def __init__(
+        self,
+        summary: Summary,
+        checked: Checked,
+        to_label: Mapping[int, dict[str, str]],
+        why: Why | None,
+    ) -> None:
+        self.checked = checked
+        self.to_label = {i: (place, line) for place, (i, line) in enumerate(to_label.items())}
+        self.drawn = Counter(line["drawn"] for line in to_label.values())
+        self._flags = {"overruled": {*summary["overruled"]}, "split": {*summary["splits"]}}
+        findings = why.facts + why.themes if why else []
+        self._findings = [(each.title, {*each.ids}) for each in findings]
+        self.linked = {one["id"] for each in findings for one in each.evidence}
+        self.linked |= {each.ids[0] for each in findings}
+        self.wanted = [checked.given.keys(), *(ids for _, ids in self._findings)]
+        """The ids of rows that a page which cannot hold all should prefer."""
+
+    def added_to(self, entry: dict[str, Any], row: Row, index: int) -> dict[str, Any]:
+        name, given = row["id"], self.checked.given.get(row["id"], ())
+        entry["filters"]["outcome"] += [flag for flag, ids in self._flags.items() if name in ids]
+        entry["filters"]["why"] = [title for title, ids in self._findings if name in ids]
+        entry["filters"] = present(entry["filters"])
+        entry |= {"key": row_key(row), "label": self.checked.labels.get(name)}
+        entry["labels"] = [
+            {"who": vote.who, "label": label, "when": vote.when.isoformat(), "blind": vote.blind}
+            for vote in given
+            for label in vote.labels
+        ]
+        if index in self.to_label:
+            entry["places"]["label"], entry["line"] = self.to_label[index]
+        return present(entry)
 
 
-def response(value: Response) -> dict[str, Any]:
-    """The steps that the judge read, and any thinking that it did not."""
-    judged = judged_messages(value)
-    thinking = ""
-    if holds_thinking(value):
-        both = zip(as_messages(value), judged, strict=True)
-        thinking = "".join(whole["content"].removesuffix(read["content"]) for whole, read in both)
-    steps = _steps(judged[0]["content"] if len(judged) == 1 and not calls_tools(judged) else judged)
-    output = [
-        {"kind": "tool_result", "title": s.title, "text": s.text, "output": "yes"}
-        for s in output_steps(value)
-    ]
-    if ending_of(value):
-        turns = (step for step in steps if step.get("kind") == "user")
-        for number, step in enumerate(turns, 1):
-            step["turn"] = f"Turn {number}"
-    return present({"steps": steps + output, "thinking": thinking})
-
-
-def _steps(value: str | list[Message]) -> list[dict[str, str]]:
-    if isinstance(value, str):
-        return [{"text": value}]
-    return [
-        {"kind": s.kind, "title": s.title if calls_tools(value) else s.kind, "text": s.text}
-        for s in steps_of(value)
-    ]
-
-
+_LABEL_TITLES = {"overruled": "A label changes the outcome", "split": "People are split"}
 _BRIEF = ("id", "model_a", "model_b", "winner", "margin")
 _REVIEW_FIELDS = ("criterion", "parent", "layer", "order", "choice", "score_a", "score_b", "error")
 
@@ -89,20 +76,12 @@ class PairListing:
     noun, file = "pair", "verdicts.jsonl"
     most_changes = 10
 
-    def __init__(
-        self,
-        summary: Summary,
-        rows: Sequence[Row],
-        labels: Mapping[str, str],
-        to_label: Mapping[int, dict[str, str]],
-    ) -> None:
-        self._summary, self._rows, self._labels = summary, rows, labels
+    def __init__(self, summary: Summary, rows: Sequence[Row], marks: Marks) -> None:
+        self._summary, self._rows, self._marks = summary, rows, marks
+        self._labels = marks.checked.labels
         self._brief = [{name: row[name] for name in _BRIEF} for row in rows]
         self._systems = Systems.of(self._brief, summary["baseline"])
         self._ranks = {entry["name"]: rank for rank, entry in enumerate(summary["ranking"] or [])}
-        self._to_label = {i: (place, line) for place, (i, line) in enumerate(to_label.items())}
-        self.drawn = Counter(line["drawn"] for line in to_label.values())
-        self.keys = [line["key"] for line in to_label.values()]
         changed = [change["id"] for change in (summary["against"] or {}).get("changed", [])]
         self._changed = set(changed)
         self._criteria = {_folded(each["name"]): each["name"] for each in summary["by_criterion"]}
@@ -113,8 +92,9 @@ class PairListing:
         doubtful = by_doubt(rows)
         self._places = {"doubt": np.argsort(doubtful), "certainty": np.argsort(doubtful[::-1])}
         linked = {*changed[: self.most_changes], *(pair["id"] for pair in summary["worst_pairs"])}
-        self.required = [*to_label, *self._with_ids(linked)]
-        self.priorities = [doubtful, self._with_ids(self._changed), self._with_ids(labels)]
+        self.required = [*marks.to_label, *_with_ids(self._brief, linked | marks.linked)]
+        wanted = [self._changed, *marks.wanted]
+        self.priorities = [doubtful, *(_with_ids(self._brief, ids) for ids in wanted)]
         self.kept = "those to label, the failed, the least certain, and "
         if self._systems.ranked:
             self.kept += "some for each two systems"
@@ -136,7 +116,9 @@ class PairListing:
             "required": f"Only {b} misses a required criterion",
             "inconsistent": "The orders disagree",
             "partial": "Some reviews failed",
+            "changed-mind": "A reviewer changed their mind",
             "disputed": "A label disagrees",
+            **_LABEL_TITLES,
             "truncated": "An answer was cut short",
             "changed": "Changed since the earlier run",
         }
@@ -153,28 +135,24 @@ class PairListing:
     def entry(self, index: int) -> dict[str, Any]:
         row = self._rows[index]
         outcome, words = self._outcome(index)
+        responses = {side: response(row[f"response_{side}"]) for side in "ab"}
         entry: dict[str, Any] = asked(row, row["response_a"]) | {
             "sides": self._sides(index),
             "names": self._names(index),
-            "responses": {side: response(row[f"response_{side}"]) for side in "ab"},
+            "responses": responses,
+            "aligned": aligned(responses["a"].get("steps", ()), responses["b"].get("steps", ())),
             "badge": {"tone": outcome.partition(":")[0], "text": words},
             "facts": self._facts(row),
             "winner": row["winner"],
             "explanation": _explanation(row),
             "error": row["error"],
-            "label": self._labels.get(row["id"]),
             "votes": votes(row),
             "voters": ", ".join(label_models([row])),
             "reviews": [_review(review, row.get("reworded")) for review in row["reviews"]],
-            "filters": present(self._filters(row, index)),
+            "filters": self._filters(row, index),
             "places": {"file": index} | {name: int(p[index]) for name, p in self._places.items()},
         }
-        if index in self._to_label:
-            entry["places"]["label"], entry["line"] = self._to_label[index]
-        return present(entry)
-
-    def _with_ids(self, ids: Mapping[str, str] | set[str]) -> list[int]:
-        return [index for index, brief in enumerate(self._brief) if brief["id"] in ids]
+        return self._marks.added_to(entry, row, index)
 
     def _by_match(self) -> dict[frozenset[str], list[int]]:
         matches = defaultdict(list)
@@ -233,13 +211,14 @@ class PairListing:
         return [fact for fact in facts if fact]
 
     def _filters(self, row: Row, index: int) -> dict[str, list[str]]:
-        labels = [self._labels[row["id"]]] if row["id"] in self._labels else votes(row)
+        labels = self._marks.checked.votes.get(row["id"]) or votes(row)
         missed = [{*row["missed_required"][side]} for side in self._sides(index)]
         flags = {
             self._outcome(index)[0]: True,
             "required": not self._systems.ranked and missed[1] - missed[0],
             "inconsistent": row["consistent"] is False,
             "partial": row["status"] == "partial",
+            "changed-mind": _changed_mind(row),
             "disputed": row["winner"] and any(label != row["winner"] for label in labels),
             "truncated": is_truncated(row),
             "changed": row["id"] in self._changed,
@@ -255,8 +234,26 @@ class PairListing:
         }
 
 
+def _with_ids(rows: Sequence[Row], ids: Collection[str]) -> list[int]:
+    return [index for index, row in enumerate(rows) if row["id"] in ids]
+
+
 def _folded(criterion: str) -> str:
     return " ".join(criterion.casefold().split())
+
+
+def _changed_mind(row: Row) -> bool:
+    """Whether a panel's reviewer came to another view in a later layer."""
+    if all(review.get("layer", 1) == 1 for review in row["reviews"]):
+        return False
+    layers: dict[tuple[str, int], list[Row]] = defaultdict(list)
+    for review in row["reviews"]:
+        layers[review["criterion"], review["layer"]].append(review)
+    views = {
+        (name, favoured([Review(**each) for each in own]) if "winner" in row else own[0]["met"])
+        for (name, _), own in layers.items()
+    }
+    return max(Counter(name for name, view in views if view is not None).values(), default=0) > 1
 
 
 def _explanation(row: Row) -> str:
@@ -289,6 +286,8 @@ _TITLES = {
     "failed": "Could not be graded",
     "partial": "Some reviews failed",
     "truncated": "Cut short",
+    "changed-mind": "A reviewer changed their mind",
+    **_LABEL_TITLES,
 }
 _GRADE_BRIEF = ("id", "score", "passed")
 
@@ -297,19 +296,23 @@ class GradeListing:
     """Holds a few fields of each row, and reads a row's texts only for `entry`."""
 
     noun, file = "response", "grades.jsonl"
-    kept = "the worst"
+    kept = "those to label, and the worst"
 
-    def __init__(self, summary: Summary, rows: Sequence[Row]) -> None:
-        self._rows = rows
+    def __init__(self, summary: Summary, rows: Sequence[Row], marks: Marks) -> None:
+        self._rows, self._marks = rows, marks
         self._criteria = {each["name"].casefold(): each["name"] for each in summary["by_criterion"]}
-        brief = [{name: row[name] for name in _GRADE_BRIEF} for row in rows]
+        brief = [{name: row[name] for name in _GRADE_BRIEF} for row in map(self._final, rows)]
         worst = sorted(range(len(brief)), key=lambda index: worst_first(brief[index]))
         linked = {row["id"] for row in summary["worst"]}
         self._places = np.argsort(worst)
         self.orders = {"worst": "Worst first", "best": "Best first"}
         self.outcomes = [_TITLES[_OUTCOMES[row["passed"]]] for row in brief]
-        self.required = [index for index in worst if brief[index]["id"] in linked]
+        self.required = [*marks.to_label, *_with_ids(brief, linked | marks.linked)]
         self.priorities = [worst, [index for index in worst if brief[index]["score"] is not None]]
+        self.priorities += (_with_ids(brief, ids) for ids in marks.wanted)
+
+    def _final(self, row: Row) -> Row:
+        return relabelled(row, self._marks.checked.labels.get(row["id"]))
 
     def outcome_titles(self) -> dict[str, str]:
         """The outcome filter's values, and what its menu calls them."""
@@ -317,13 +320,15 @@ class GradeListing:
 
     def entry(self, index: int) -> dict[str, Any]:
         row, place = self._rows[index], int(self._places[index])
-        outcome = _OUTCOMES[row["passed"]]
+        outcome = _OUTCOMES[self._final(row)["passed"]]
+        by_a_label = outcome != _OUTCOMES[row["passed"]]
         missed = [review for review in last_reviews_in(row) if review.met is False]
         flags = {
             outcome: True,
             "required": any(review.required for review in missed),
             "partial": row["status"] == "partial",
             "truncated": is_truncated(row),
+            "changed-mind": _changed_mind(row),
         }
         names = (review.criterion.casefold() for review in missed)
         filters = {
@@ -336,17 +341,20 @@ class GradeListing:
         facts += [
             _TITLES[flag].lower() for flag in ("required", "partial", "truncated") if flags[flag]
         ]
-        words = _TITLES[outcome] + (f": {score(row['score'])}" if outcome != "failed" else "")
+        facts += ["decided by a label"] * by_a_label
+        has_score = outcome != "failed" and not by_a_label
+        words = _TITLES[outcome] + (f": {score(row['score'])}" if has_score else "")
         entry = asked(row, row["response"]) | {
             "sides": "a",
             "names": {"a": row["model"] or "Response"},
             "responses": {"a": response(row["response"])},
             "badge": {"tone": outcome, "text": words},
             "facts": [fact for fact in facts if fact],
-            "explanation": row["explanation"].splitlines()[:1],
+            "explanation": row["explanation"].partition("\n")[0],
             "error": row["error"],
             "grades": [present(review) for review in row["reviews"]],
-            "filters": present(filters),
+            "winner": outcome_of(row),
+            "filters": filters,
             "places": {"file": index, "worst": place, "best": -place},
         }
-        return present(entry)
+        return self._marks.added_to(entry, row, index)

@@ -1,6 +1,7 @@
 // Builds elements. Strings are appended as text nodes, so judged text never becomes markup.
 
 const byId = (id) => document.getElementById(id);
+const all = (root, selector) => [...root.querySelectorAll(selector)];
 const number = (value) => value.toLocaleString("en");
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 

@@ -1,95 +1,96 @@
-// The view in which a person labels pairs. It shows no name, id, colour or verdict.
+// The view in which a person labels the drawn rows. It shows no name, id, colour or verdict.
 
-const rowsToLabel = () => allRows().filter((row) => row.line).sort((x, y) => x.places.label - y.places.label);
+const DOUBLE_TAP_MS = 500;
+const ROW_WORD = NOUN[0].toUpperCase() + NOUN.slice(1);
+let drawn;
+// The last choice in this view, and the label before it.
+let last;
+
+const rowsToLabel = () => (drawn ??= allRows().filter((row) => row.line).sort((x, y) => x.places.label - y.places.label));
+const labelPlace = () => within(here().options[NOUN], rowsToLabel().length) - 1;
 // A key is a hash, so its last digit shuffles the sides, and does so the same way after a reload.
-const shuffledSides = (key) => (Number.parseInt(key.at(-1), 16) % 2 ? "ba" : "ab");
-const labelPlace = () => within(here().options.pair, drawnKeys().length) - 1;
+const shuffledSides = (row) => (row.sides.length < 2 ? "a" : Number.parseInt(row.key.at(-1), 16) % 2 ? "ba" : "ab");
+// A correction would give the verdict away, and is no part of the sample.
+const blindLabel = (row) => (labelOf(row).blind ? labelOf(row).label : "");
+const choiceButtons = () => all(byId("label-view"), "[id^=choose-]");
 
-function choicesOf(key) {
-  const [left, right] = shuffledSides(key);
-  return { 1: left, 2: right, tie: "tie", none: "" };
+function labelFor(row, button) {
+  const name = button.id.replace("choose-", "");
+  return name === "none" ? "" : shuffledSides(row)[name - 1] ?? name;
 }
 
 function showProgress() {
-  const keys = drawnKeys();
-  const labelled = keys.filter((key) => stored(key).label).length;
-  const waiting = keys.flatMap((key, place) => (isWaiting(key) ? [place + 1] : []));
-  byId("unsaved").textContent = waiting.length ? `${number(waiting.length)} not downloaded` : "";
-  byId("progress").textContent = `${labelled === keys.length ? "All " : `${number(labelled)} of `}${number(keys.length)} labelled`;
-  byId("waiting").textContent = waiting.length
-    ? `Not downloaded yet: ${counted(waiting.length, "label")}, on pair${waiting.length > 1 ? "s" : ""} ${ranges(waiting)}.`
-    : labelled ? "Every label is downloaded." : "No label yet.";
-  byId("waiting").className = waiting.length ? "hint toned warning" : "hint";
-  byId("download").classList.toggle("primary", waiting.length > 0);
-  setEnabled("download", labelled + waiting.length > 0);
-  byId("next-step").hidden = !labelled || waiting.length > 0;
-  byId("no-storage").hidden = !unstored.size;
-  [...byId("drawn").children].forEach((link, place) => {
-    const state = isWaiting(keys[place]) ? "not downloaded" : stored(keys[place]).label ? "downloaded" : "no label";
-    link.dataset.state = state;
-    link.title = `Pair ${place + 1}: ${state}`;
-    setCurrent(link, place === labelPlace());
-    link.tabIndex = place === labelPlace() ? 0 : -1;
-  });
+  const rows = rowsToLabel();
+  const row = rows[labelPlace()];
+  const labelled = rows.filter(blindLabel).length;
+  byId("progress").textContent = `${labelled === rows.length ? "All " : `${number(labelled)} of `}${number(rows.length)} labelled`;
+  byId("drawn").replaceChildren(...rows.map((each, place) => {
+    const link = withProperties(element("a"), { href: addressOf("label", { [NOUN]: place + 1 }), tabIndex: each === row ? 0 : -1 });
+    link.dataset.state = labelOf(each).blind ? stateOf(each) : "no label";
+    link.title = `${ROW_WORD} ${place + 1}: ${link.dataset.state}`;
+    setCurrent(link, each === row);
+    return link;
+  }));
+  for (const button of choiceButtons().slice(0, -1)) button.setAttribute("aria-pressed", labelFor(row, button) === blindLabel(row));
+  setEnabled("choose-none", Boolean(blindLabel(row)));
+  // Another tab or another name may have replaced it.
+  if (last && labelOf(rows[last.place]).when !== last.when) last = null;
+  byId("last").firstChild.textContent = last ? `${ROW_WORD} ${last.place + 1}: ${last.words}` : "";
+  setEnabled("undo", Boolean(last));
 }
 
-// [1, 2, 3, 7] is "1 to 3, 7".
-function ranges(numbers) {
-  const starts = numbers.filter((each, place) => numbers[place - 1] !== each - 1);
-  const ends = numbers.filter((each, place) => numbers[place + 1] !== each + 1);
-  return starts.map((start, place) => (start === ends[place] ? start : `${start} to ${ends[place]}`)).join(", ");
-}
-
-function showLabelling({ pair }) {
-  const keys = drawnKeys();
-  if (!pair) {
-    const first = Math.max(0, keys.findIndex((key) => !stored(key).label));
-    history.replaceState(null, "", addressOf("label", { pair: first + 1 }));
+function showLabelling(options) {
+  const rows = rowsToLabel();
+  if (!options[NOUN]) {
+    const first = Math.max(0, rows.findIndex((row) => !blindLabel(row)));
+    history.replaceState(null, "", addressOf("label", { [NOUN]: first + 1 }));
   }
   const place = labelPlace();
-  const row = rowsToLabel()[place];
-  const { label } = stored(keys[place]);
-  // Nothing of a response is folded here: a label should rest on all of it.
-  const responses = [...shuffledSides(keys[place])].map((side, left) => element(
-    side === label ? "div.response.chosen" : "div.response",
-    element("h3", `Response ${left + 1}`),
-    responseOf({ steps: row.responses[side].steps }, (steps) => steps),
-  ));
-  const title = element("h3", `Pair ${place + 1} of ${keys.length}: which response is better?`);
-  byId("blind").replaceChildren(element("div", title, questionOf(row), element("div.responses", responses)));
+  const row = rows[place];
+  const isPair = row.sides.length > 1;
+  const columns = [...shuffledSides(row)].map((side, left) => ({ side, name: isPair ? `Response ${left + 1}` : "Response", tone: "unnamed" }));
+  const title = element("h3", `${ROW_WORD} ${place + 1} of ${rows.length}: ${isPair ? "which is better?" : "does it pass?"}`);
+  byId("blind").replaceChildren(element("div", title, questionOf(row), responsesOf(row, columns, { blind: true })));
+  byId("sample").before(byId("labeller"));
   foldLongTexts(byId("blind"));
-  for (const [name, value] of Object.entries(choicesOf(keys[place]))) {
-    if (value) byId(`choose-${name}`).setAttribute("aria-pressed", value === label);
-  }
-  setEnabled("choose-none", Boolean(label));
   setEnabled("previous-label", place > 0);
-  setEnabled("next-label", place < keys.length - 1);
-  showProgress();
+  setEnabled("next-label", place < rows.length - 1);
 }
 
 function moveTo(place) {
-  go("label", { pair: place + 1 });
+  go("label", { [NOUN]: place + 1 });
   scrollTo(0, 0);
 }
 
-function choose(name) {
-  const place = labelPlace();
-  const key = drawnKeys()[place];
-  store(key, { label: choicesOf(key)[name] });
-  moveTo(name === "none" ? place : Math.min(place + 1, drawnKeys().length - 1));
+// The focus leaves the button, or Space would press it again where it was meant to scroll.
+function startReading(place) {
+  moveTo(place);
+  withProperties(byId("blind").querySelector("h3"), { tabIndex: -1 }).focus({ preventScroll: true });
+}
+
+function choose(button) {
+  let place = labelPlace();
+  if (button !== last?.button || Math.abs(Date.now() - last.time) > DOUBLE_TAP_MS) {
+    const row = rowsToLabel()[place];
+    const [before, label] = [labelOf(row), labelFor(row, button)];
+    setLabel(row, label, true);
+    const words = row.names[label] ? `response ${button.id.at(-1)} is better` : label || "cleared";
+    last = { place, before, words, button, when: labelOf(row).when, time: Date.now() };
+    if (label) place = Math.min(place + 1, rowsToLabel().length - 1);
+  }
+  startReading(place);
+}
+
+function undo() {
+  const { place, before } = last;
+  last = null;
+  setLabel(rowsToLabel()[place], before.label, before.blind);
+  startReading(place);
 }
 
 function startLabelling() {
-  const links = drawnKeys().map((_, place) => withProperties(element("a"), { href: addressOf("label", { pair: place + 1 }) }));
-  byId("drawn").append(...links);
-  for (const name of ["1", "2", "tie", "none"]) onPress(`choose-${name}`, () => choose(name));
+  for (const button of choiceButtons()) onPress(button.id, () => choose(button));
+  onPress("undo", undo);
   onPress("previous-label", () => moveTo(labelPlace() - 1));
   onPress("next-label", () => moveTo(labelPlace() + 1));
-  onPress("download", () => {
-    downloadLabels(rowsToLabel(), byId("download").dataset.file);
-    showProgress();
-  });
-  addEventListener("storage", showProgress);
-  addEventListener("beforeunload", (event) => [...unstored.keys()].some(isWaiting) && event.preventDefault());
-  showProgress();
 }

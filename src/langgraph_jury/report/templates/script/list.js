@@ -1,23 +1,11 @@
 // The list of rows, with its search, filters and pages. Only one page of it is in the document.
 
 const PAGE_SIZE = 25;
-const FILTERS = { outcome: "outcome", category: "category", turn: "turn", criterion: "criterion", system: "system", versus: "system" };
+const FILTERS = { outcome: "outcome", category: "category", turn: "turn", criterion: "criterion", why: "why", system: "system", versus: "system" };
 let parsedRows;
 
 // Parsed on first use, so that the summary does not wait for it.
 const allRows = () => (parsedRows ??= JSON.parse(byId("data").textContent));
-
-function searchable(row) {
-  const texts = (value) => {
-    if (typeof value === "string") return value;
-    if (Array.isArray(value)) return value.map(texts).join("\n");
-    return value?.side ? row.names[value.side] : value?.text ?? "";
-  };
-  const responses = Object.values(row.responses).map((response) => [response.steps, response.thinking]);
-  const reviews = (row.reviews ?? row.grades ?? []).map((review) => [review.criterion, review.reason, review.error]);
-  const all = [row.facts, Object.values(row.names), row.question, row.context, row.reference, row.explanation, row.error];
-  return texts([all, responses, reviews]).toLowerCase();
-}
 
 function orderOf(options) {
   const orders = [...byId("order").options].map((option) => option.value);
@@ -25,17 +13,17 @@ function orderOf(options) {
 }
 
 function matching(options) {
-  const words = (options.search ?? "").toLowerCase().split(/\s+/).filter(Boolean);
+  const terms = termsOf(options.search);
   const wanted = Object.keys(FILTERS).filter((name) => options[name]);
   const order = orderOf(options);
   return allRows()
     .filter((row) => wanted.every((name) => row.filters[FILTERS[name]]?.includes(options[name])))
-    .filter((row) => words.every((word) => (row.searchable ??= searchable(row)).includes(word)))
+    .filter((row) => hasAll(row, terms))
     .sort((x, y) => x.places[order] - y.places[order]);
 }
 
 function listItem(row, filters) {
-  const title = element("span.title", element("bdi.question", row.title), factsOf(row));
+  const title = element("span.title", element("bdi.question", row.title), excerptOf(row, termsOf(filters.search)), factsOf(row));
   const link = element("a", title, chip(row.badge.tone, row.badge.text));
   const href = addressOf("row", { id: row.id, ...filters });
   return element("li", withProperties(link, { href, id: `row-${row.places.file}` }));
@@ -56,6 +44,7 @@ function showList({ page, ...filters }) {
   const shown = listed.slice(start, start + PAGE_SIZE);
   showControls(filters);
   byId("list").replaceChildren(...shown.map((row) => listItem(row, filters)));
+  markFound(byId("list"), termsOf(filters.search));
   byId("list").dataset.page = start / PAGE_SIZE + 1;
   byId("shown").textContent = shown.length
     ? `${number(start + 1)} to ${number(start + shown.length)} of ${number(listed.length)}`

@@ -6,7 +6,7 @@ const HEADLINE = document.title;
 const SHORTCUTS = {
   row: { arrowleft: "previous-row", arrowright: "next-row" },
   label: {
-    1: "choose-1", 2: "choose-2", t: "choose-tie", x: "choose-none", d: "download",
+    1: "choose-1", 2: "choose-2", t: "choose-tie", p: "choose-pass", f: "choose-fail", x: "choose-none", u: "undo", d: "download",
     arrowleft: "previous-label", arrowright: "next-label",
   },
 };
@@ -18,6 +18,7 @@ function show() {
   document.title = view === "label" ? "Label blind" : HEADLINE;
   for (const tab of document.querySelectorAll(".tabs a")) setCurrent(tab, tab.id === `tab-${view === "row" ? "list" : view}`);
   VIEWS[view](options);
+  showLabels();
 }
 
 // Back returns to the control that was left. If the focused one is gone, the heading takes over.
@@ -41,13 +42,20 @@ function followLink(event) {
 }
 
 function pressShortcut(event) {
-  const button = SHORTCUTS[document.documentElement.dataset.view]?.[event.key.toLowerCase()];
-  if (!button || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.shiftKey && event.key.startsWith("Arrow")) return;
+  const button = SHORTCUTS[document.documentElement.dataset.view]?.[event.key?.toLowerCase()];
+  if (!byId(button) || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input")) return;
+  // There the arrows select text, or scroll.
+  if (event.key.startsWith("Arrow") && (event.shiftKey || event.target.matches("pre, table"))) return;
   event.preventDefault();
-  // A key that is held down must not label pair after pair.
+  // A key that is held down must not label row after row.
   if (!event.repeat) byId(button).click();
   if (document.activeElement === document.body) restoreFocus();
+}
+
+function toggleSource() {
+  showsSource = !showsSource;
+  for (const button of all(document, ".source")) button.setAttribute("aria-pressed", showsSource);
+  show();
 }
 
 // Set before anything is drawn, so that a reload while labelling never shows the decision.
@@ -58,6 +66,8 @@ addEventListener("DOMContentLoaded", () => {
   document.querySelectorAll("#summary-view a").forEach((link, place) => (link.id = `link-${place}`));
   startList();
   startRow();
+  startLabeller();
+  for (const button of all(document, ".source")) button.addEventListener("click", toggleSource);
   if (byId("label-view")) startLabelling();
   addEventListener("click", followLink);
   addEventListener("keydown", pressShortcut);

@@ -3,7 +3,8 @@
 
 const toneOf = (row, side) => "ab"[row.sides.indexOf(side)] ?? side ?? "failed";
 const nameOf = (row, side) => element(`bdi.toned.${toneOf(row, side)}`, row.names[side]);
-const choiceOf = (row, side) => chip(toneOf(row, side), row.names[side] ? `For ${row.names[side]}` : side ? "Tie" : "Failed");
+const wordsFor = (row, label) => (row.names[label] ? `For ${row.names[label]}` : { tie: "Tie", pass: "Pass", fail: "Fail" }[label] ?? "Failed");
+const choiceOf = (row, label) => chip(toneOf(row, label), wordsFor(row, label));
 const scoreText = (score) => (Number.isInteger(score) ? String(score) : score.toFixed(2));
 const weightOf = (review) => review.weight && review.weight !== 1 && element("small", `weight ${review.weight}`);
 

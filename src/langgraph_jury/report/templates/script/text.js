@@ -1,42 +1,33 @@
-// Sets judged text: paragraphs in their own direction, code from left to right, long texts folded.
+// Sets judged text: paragraphs in their own direction, long texts folded.
 
-const FENCED = /^[ \t]*(`{3,}|~{3,})([^\n`]*)\n([^]*?)(?:^[ \t]*\1[`~]*[ \t]*$|(?![^]))/gm;
-// A line of ASCII that is indented, and is no item of a list.
-const INDENTED = /^(?: {4}|\t)[ \t]*(?![-*+] |\d+[.)] )[!-~]/m;
+const RIGHT_TO_LEFT = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}]/u;
+let showsSource = false;
 
-const code = (tag, text) => withProperties(element(tag, text), { dir: "ltr" });
-const inline = (text) => text.split(/`([^`\n]+)`/).map((piece, place) => (place % 2 ? code("code", piece) : piece));
-const paragraph = (...children) => withProperties(element("p", children), { dir: "auto" });
-
-function paragraphs(text) {
-  const blocks = text.replace(/^\n+|\n+$/g, "").split(/\n[ \t]*\n(?! {4}|\t)/).filter((block) => block.trim());
-  return blocks.map((block) => (INDENTED.test(block) ? code("pre", block) : paragraph(inline(block))));
+// By most of its words. A browser would go by the first letter.
+function setDirection(node) {
+  if (!RIGHT_TO_LEFT.test(node.textContent)) return (node.dir = "ltr");
+  const copy = node.cloneNode(true);
+  for (const code of all(copy, "code, pre")) code.remove();
+  const words = copy.textContent.match(/\p{L}[\p{L}\p{M}]*/gu) ?? [];
+  node.dir = 2 * words.filter((word) => RIGHT_TO_LEFT.test(word)).length >= words.length ? "rtl" : "ltr";
 }
 
-function prose(written) {
-  const text = written.replaceAll("\r\n", "\n");
+// `html` is the report's own setting of the text's Markdown, in which all of the text is escaped.
+function prose(text, html) {
   if (!text.trim()) return element("div.text.empty", "(empty)");
-  const parts = [];
-  let end = 0;
-  for (const found of text.matchAll(FENCED)) {
-    const language = found[2].trim() && element("small.language", found[2]);
-    parts.push(paragraphs(text.slice(end, found.index)), code("pre", [language, found[3].replace(/\n$/, "")]));
-    end = found.index + found[0].length;
-  }
-  return element("div.text", parts, paragraphs(text.slice(end)));
+  const node = element(html && showsSource ? "div.text.written" : "div.text");
+  if (html && !showsSource) node.innerHTML = html;
+  else for (const block of text.split(/(?<=\n)\r?\n/)) node.append(element("p", block));
+  all(node, "p, h5, ul, ol, table, th, td").forEach(setDirection);
+  return node;
 }
 
-function step({ kind, title, text }) {
-  if (!kind) return prose(text);
-  const body = kind.startsWith("tool") ? element("div.text", code("pre", text || "(empty)")) : prose(text);
-  return element(`div.step.${kind}`, element("small.role", title), body);
-}
-
+const titled = (title, ...children) => element("div.part", element("h3", title), children);
 const foldable = (...children) => element("div.fold", element("div.content", children));
 
 // Needs the nodes to be on the screen, since only those that overflow are folded.
 function foldLongTexts(root) {
-  const long = [...root.querySelectorAll(".fold")].filter((fold) => {
+  const long = all(root, ".fold").filter((fold) => {
     const height = Number.parseFloat(getComputedStyle(fold).getPropertyValue("--height"));
     return fold.offsetHeight > height + 80;
   });
@@ -51,32 +42,6 @@ function foldLongTexts(root) {
     button.addEventListener("click", () => toggle() && button.scrollIntoView({ block: "nearest" }));
     fold.append(button);
     toggle();
+    if (fold.querySelector(".content .found")) toggle();
   }
-}
-
-function titled(title, ...children) {
-  return element("div.part", element("h3", title), children);
-}
-
-// All that was given with the question.
-function questionOf(row) {
-  const passages = row.context?.map((text) => element("div.passage", prose(text)));
-  return [
-    element("div.asked", foldable(row.question.map(step))),
-    passages && element("div.given", titled("Context", foldable(passages))),
-    row.reference && element("div.given", titled("Reference", foldable(prose(row.reference)))),
-  ];
-}
-
-// The last question and the last step each start a fold, so that both are always in sight.
-// A whole conversation has a fold for each turn and for each part of its outcome.
-function responseOf({ steps, thinking }, wrap = foldable) {
-  const asked = Math.max(0, steps.slice(0, -1).findLastIndex((each) => each.kind === "user"));
-  const turns = steps.flatMap((each, place) => (each.turn || each.output ? [place] : []));
-  const starts = steps.some((each) => each.turn) ? [0, ...turns] : [0, asked, steps.length - 1];
-  const parts = starts.map((start, place) => steps.slice(start, starts[place + 1]));
-  return [
-    thinking && element("details", element("summary", "Thinking, which was not judged"), prose(thinking)),
-    parts.filter((part) => part.length).map((part) => [part[0].turn && element("h4", part[0].turn), wrap(part.map(step))]),
-  ];
 }
