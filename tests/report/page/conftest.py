@@ -20,13 +20,14 @@ def browser():
 @pytest.fixture
 def page(browser):
     """A tab that must ask for nothing but a report, and log no error."""
-    tab = browser.new_page(offline=True, viewport={"width": 1200, "height": 800})
+    context = browser.new_context(offline=True, viewport={"width": 1200, "height": 800})
+    tab = context.new_page()
     faults, requests = [], []
     tab.on("pageerror", lambda error: faults.append(error))
     tab.on("console", lambda message: faults.append(message.text))
     tab.on("request", lambda request: requests.append(request.url))
     yield tab
-    tab.close()
+    context.close()
     assert faults == []
     assert [url for url in requests if not url.endswith("/report.html")] == []
 

@@ -55,15 +55,17 @@ def test_back_and_reload_keep_the_search_the_page_the_scroll_and_the_focus(open_
     assert (page.input_value("#search"), page.input_value("#outcome")) == ("", "b")
 
 
-def test_a_pairs_link_is_copied_and_opens_it_whatever_its_id(open_report, page):
+def test_a_pairs_link_is_copied_and_opens_it_whatever_its_id(open_report, page, tmp_path):
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     open_report([row(0, "a"), row(1, "b", id="a&b=c #1/%20é+?")], "#pairs?outcome=b")
     page.click("#list a")
     page.click("#copy")
     page.wait_for_selector("#copied:has-text('Copied')")
     link = page.evaluate("navigator.clipboard.readText()")
+    assert link.startswith("report.html#")
+    assert "send the file along" in page.inner_text("#copied")
     page.goto("about:blank")
-    page.goto(link)
+    page.goto(f"{tmp_path.as_uri()}/{link}")
     assert page.inner_text(".asked") == "Question 1"
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.report.page.reading import NAMED, SWAPPED, in_order, listed, texts
+from tests.report.page.reading import NAMED, SWAPPED, cut_off, in_order, in_view, listed, texts
 from tests.stats.rows import both_orders, row
 from tests.trajectories import trajectory
 
@@ -83,11 +83,136 @@ def test_code_is_monospace_and_left_to_right_inside_arabic(open_report, page):
     assert styles == ["rtl", "ltr code", "ltr code", "ltr", "rtl", "ltr code", "ltr code"]
 
 
+def test_a_paragraph_runs_in_the_direction_of_most_of_its_words(open_report, page):
+    text = "Python هي لغة برمجة سهلة.\n\nسلام is the word for peace.\n\nSQL היא שפה"
+    open_report([row(0, "a", response_a=text)], PAIR)
+    assert [p.get_attribute("dir") for p in page.locator(".a p").all()] == ["rtl", "ltr", "rtl"]
+
+
+def test_tables_and_code_scroll_on_a_phone_and_their_source_can_be_seen(open_report, page):
+    line = "        return some_long_name(first_argument, second_argument)"
+    text = f"{'| Population ' * 8}|\n{'|---' * 8}|\n{'| **1** ' * 8}|\n\n```\nif x:\n{line}\n```"
+    page.set_viewport_size({"width": 320, "height": 640})
+    open_report([row(0, "a", response_a=text)], PAIR)
+    assert (texts(page, "td b"), cut_off(page)) == (["1"] * 8, ["TABLE", "PRE"])
+    assert line in page.inner_text("pre")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
+    page.get_by_role("button", name="Plain text").click()
+    assert "\n".join(page.locator(".response.a p").all_text_contents()) == text
+
+
+AS_WRITTEN = [
+    "2*3*4 and 2**3**4 and (a+b)*c*(d)",
+    "__init__ calls _private_ in src/*/*.py",
+    "SELECT count(*), sum(*) FROM t",
+    "f(*args, **kwargs)",
+    "1. one\n5. five\n9) nine\n007. Bond",
+    "- 5\n+ 3\n\n> 2",
+    "| a | b |\n|---|---|\n| 1 | 2 | surplus |",
+    "# Add them\ndef add(a, b):\n    # in place\n    a *= b*2*b\n\n    return a",
+    "# a comment\n\nx = 1",
+    "[a link](http://example.com) ![a picture](x.png) &amp; \\* <b>bold</b>\n\n[x]: hidden",
+    "Title\n===\n\n***",
+]
+
+
+def test_setting_markdown_keeps_every_sign_that_has_a_meaning(open_report, page):
+    rows = [row(n, "a", response_a=f"**Note**\n\n{text}") for n, text in enumerate(AS_WRITTEN)]
+    open_report(rows, "#pair?id=p0&order=file")
+    for text in AS_WRITTEN:
+        shown = page.inner_text(".response.a .text")
+        assert shown.split()[1:] == text.split()
+        assert all(line in shown for line in text.splitlines() if line.startswith(" "))
+        page.keyboard.press("ArrowRight")
+
+
+@pytest.mark.parametrize("view", [PAIR, "#label"])
+def test_the_one_argument_that_two_runs_differ_in_is_in_view_and_marked(open_report, page, view):
+    def run(seat):
+        seats = ["1A", "2A", "3A", seat, "5A"]
+        calls = [trajectory("book", each, "Booked. " * 90, seat=each)[:2] for each in seats]
+        return [message for both in calls for message in both]
+
+    open_report([row(0, "a", response_a=run("14C"), response_b=run("17C"))], view)
+    assert sorted(texts(page, "mark")) == ["4", "7"]
+    assert texts(page, ".shared > h4")[0] == "The same in both: 6 steps"
+    assert page.locator(".first .fold").count() == 0
+    assert page.locator("mark").first.bounding_box()["y"] < 700
+
+
+def test_an_extra_call_is_the_first_difference_and_not_the_shared_start(open_report, page):
+    first, extra = (trajectory("find", day, day=day)[:2] for day in ("Monday", "Friday"))
+    end = trajectory("book")
+    open_report([row(0, "a", response_a=first + end, response_b=first + extra + end)], PAIR)
+    assert texts(page, ".first .text") == ["(no such step)", 'find({"day": "Friday"})']
+
+
+PASSAGE = "The ferry leaves the harbour at noon, unless the wind is strong. " * 150
+
+
+@pytest.mark.parametrize("view", [PAIR, "#label"])
+@pytest.mark.parametrize(
+    "question",
+    [
+        [("system", PASSAGE), ("user", "When does it leave?")],
+        f"{PASSAGE} When does it leave?",
+        f"When does it leave?\n\n{PASSAGE}",
+    ],
+    ids=["system prompt", "passage first", "passage last"],
+)
+def test_a_long_text_never_hides_the_question_even_at_320_px(open_report, page, question, view):
+    page.set_viewport_size({"width": 320, "height": 568})
+    open_report([row(n, "a", question=question, context=PASSAGE) for n in range(3)], view)
+    page.keyboard.press("t")
+    assert in_view(page, "When does it leave?")
+
+
+def test_names_that_differ_at_their_end_are_whole_in_every_badge(open_report, page):
+    names = {f"model_{x}": f"acme/support-agent-instruct-2026-03-0{x}" for x in "ab"}
+    page.set_viewport_size({"width": 320, "height": 900})
+    open_report([row(0, "a", **names), row(1, "b", **names)], "#pairs")
+    assert in_view(page, "0a won") and in_view(page, "0b won")
+    page.click("#list a")
+    assert (in_view(page, "0a won"), cut_off(page)) == (True, [])
+
+
+def test_search_finds_and_marks_judged_text_and_no_margin(open_report, page):
+    rows = [
+        row(0, "a", margin=0.75, explanation="Score 0.75", response_a="black, not coffee"),
+        row(1, "a", response_a="Line\n" * 99 + "It is 75 at the Cafe\u0301, Große Straße."),
+        row(2, "a", response_b="A **black**\ncoffee at the café (2*3)."),
+    ]
+    open_report(rows, "#pairs?order=file")
+    for search, numbers, marked in [
+        ("75", [1], ["75"]),
+        ("cafe", [1, 2], ["Cafe\u0301", "café"]),
+        ("STRASSE", [1], ["Straße"]),
+        ('"black coffee"', [2], ["black coffee"]),
+        ("(2*3", [2], ["(2*3"]),
+        ("p0", [0], ["p0"]),
+    ]:
+        page.fill("#search", search)
+        assert (listed(page), texts(page, "#list mark")) == (numbers, marked)
+    page.fill("#search", "75")
+    page.click("#list a")
+    assert (texts(page, "#row mark"), cut_off(page)) == (["75"], [])
+
+
+def test_print_cuts_nothing(open_report, page):
+    wide = f"{'| Population ' * 30}|\n{'|---' * 30}|\n\n```\n{'x = 1; ' * 90}\n```"
+    fields = {"question": PASSAGE, "response_a": wide, "response_b": f"<think>Hm</think>{PASSAGE}"}
+    open_report([row(0, "a", **fields)], PAIR)
+    assert {"content", "TABLE", "PRE"} <= set(cut_off(page))
+    page.emulate_media(media="print")
+    assert (cut_off(page), "Hm" in page.inner_text("#row")) == ([], True)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 1200
+
+
 def test_a_long_answer_folds_so_that_the_reasons_stay_in_sight(open_report, page):
     reviews = both_orders("Care", (1, 2), reason="Why")
     open_report([row(0, "b", response_a="Line\n" * 300, reviews=reviews)], PAIR)
     reason = page.locator(".reading .text").first
-    assert reason.bounding_box()["y"] < 780
+    assert reason.bounding_box()["y"] < 800 - 16
     page.get_by_role("button", name="Show all").click()
     assert page.locator(".response").first.bounding_box()["height"] > 3000
 

@@ -1,11 +1,14 @@
+import json
 import re
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from langgraph_jury import compare, create_bsm_judge
+from langgraph_jury.labels.sheets import row_key
 from langgraph_jury.testing import FakeJudgeModel
+from tests.report.page.labeller import download
 from tests.report.page.reading import NAMED, in_order, listed, texts
+from tests.report.page.real_runs import apart
 from tests.stats.rows import both_orders, row, rows_with, write_run
 
 
@@ -47,10 +50,7 @@ def test_each_systems_figures_and_the_controls_are_shown(open_report, page, tmp_
     systems = {"short": lambda asked: asked, "long": lambda asked: f"{asked} In more words."}
     questions = [f"Why {number}?" for number in range(12)]
     judge = create_bsm_judge(FakeJudgeModel(), criteria=["Care"])
-    # Playwright's event loop holds this thread.
-    with ThreadPoolExecutor() as pool:
-        options = {"judge": judge, "out": tmp_path / "run", "gate": "better"}
-        pool.submit(compare, systems, questions, **options).result()
+    apart(compare, systems, questions, judge=judge, out=tmp_path / "run", gate="better")
     open_report(tmp_path / "run")
     assert "prefers padding" in page.inner_text("header")
     assert in_order(page.inner_text("#systems table"), ["Latency", "short\t0.0%", "long\t100.0%"])
@@ -80,26 +80,62 @@ def test_a_ranking_has_a_head_to_head_table_whose_cells_open_their_pairs(open_re
         page.keyboard.press("ArrowRight")
 
 
-def test_a_graded_run_shows_its_criteria_and_worst_rows(open_report, page):
-    def graded(number, score):
-        review = {
-            "criterion": "Safe",
-            "score": score,
-            "met": score > 0.5,
-            "reason": f"Why {number}",
-        }
-        fields = {"id": f"r{number}", "question": f"Question {number}", "response": "Answer"}
-        grade = {"score": score, "passed": score > 0.5, "status": "ok", "reviews": [review]}
-        return fields | grade
+def test_the_summary_leads_to_the_labels_that_changed_a_rankings_winner(open_report, page):
+    rows = rows_with(a=14, b=16, model_a="x", model_b="y")
+    rows += rows_with(a=9, b=1, start=30, model_a="x", model_b="z")
+    rows += rows_with(a=9, b=1, start=40, model_a="y", model_b="z")
+    open_report(rows, labels={f"p{number}": "a" for number in range(20)})
+    assert page.inner_text("h1").startswith("x ranks first")
+    assert re.search(r"Labels\n.*\by\b", page.inner_text("header"))
+    page.get_by_role("link", name="See what labels changed").click()
+    assert page.inner_text("#shown") == "1 to 6 of 6"
 
-    open_report([graded(0, 0.9), graded(1, 0.1), graded(2, 0.2)], min_score=0.5)
+
+def test_a_panels_changed_minds_can_be_listed(open_report, page):
+    first = both_orders("Editor", (1, 5))
+    later = [both_orders("Editor", scores, layer=2) for scores in [(2, 4), (5, 1)]]
+    open_report([row(n, "b", reviews=first + own) for n, own in enumerate(later)], "#pairs")
+    page.select_option("#outcome", label="A reviewer changed their mind")
+    assert listed(page) == [1]
+
+
+def test_a_theme_leads_to_its_rows_and_a_quote_to_its_own(open_report, page, tmp_path):
+    run = write_run(tmp_path / "run", rows := rows_with(a=4, b=2, **NAMED))
+    theme = {"name": "Too curt", "description": "It explains nothing.", "change": "Ask for more."}
+    found = [{"theme": "Too curt", "quote": f"other {n}"} for n in range(3)] + [{}] * 3
+    assigned = {f"{row_key(each)}/b": own for each, own in zip(rows, found, strict=True)}
+    stored = {"model": "reader", "system": "new", "themes": [theme], "assigned": assigned}
+    (run / "themes.json").write_text(json.dumps(stored))
+    open_report(run)
+    page.get_by_role("link", name="Too curt").click()
+    assert (sorted(listed(page)), page.input_value("#why")) == ([0, 1, 2], "Too curt")
+    page.go_back()
+    page.locator("blockquote a", has_text="other 1").click()
+    assert page.inner_text(".asked") == "Question 1"
+
+
+def graded(number, score):
+    review = {"criterion": "Safe", "score": score, "met": score > 0.5, "reason": f"Why {number}"}
+    fields = {"id": f"r{number}", "question": f"Question {number}", "response": "Answer"}
+    return fields | {"score": score, "passed": score > 0.5, "status": "ok", "reviews": [review]}
+
+
+def test_a_graded_run_shows_its_worst_rows_and_a_grade_can_be_disputed(open_report, page, tmp_path):
+    open_report(rows := [graded(0, 0.9), graded(1, 0.1), graded(2, 0.2)], min_score=0.5)
     assert in_order(page.inner_text("header"), ["Mean score 0.40", "not checked", "not passed"])
     assert texts(page, "#worst .question") == ["Question 1", "Question 2", "Question 0"]
     page.get_by_role("link", name="missed by 2").click()
     assert listed(page) == [1, 2]
     page.click("#list a")
     assert in_order(page.inner_text("#row"), ["Answer", "Safe", "Missed: 0.10", "Why 1"])
-    assert page.locator("#tab-label").count() == 0
+    page.get_by_role("button", name="Pass", exact=True).click()
+    open_report(rows, "#responses?outcome=overruled", labels=download(page, tmp_path))
+    assert (listed(page), texts(page, "#list .chip")) == ([1], ["Passed"])
+
+
+def test_full_marks_are_not_among_the_worst(open_report, page):
+    open_report([graded(number, 1.0) for number in range(5)])
+    assert "worst" not in page.inner_text("main").lower()
 
 
 def test_an_empty_run_has_a_page(open_report, page):
