@@ -220,3 +220,17 @@ def test_everyones_labels_show_on_the_row_and_none_in_the_blind_view(open_report
     assert not re.search(r"\b(Ann|Bo|old|new|p0|p1)\b", page.inner_text("body"))
     assert page.inner_text("#progress") == "0 of 2 labelled"
     assert page.locator("#label-view :is([aria-pressed=true], .a, .b)").count() == 0
+
+
+def test_two_people_who_share_a_sample_make_a_whole_one(open_report, page, tmp_path):
+    run = write_run(tmp_path / "run", rows_with(a=20, b=40))
+    write_review_sheet(run, tmp_path / "sheet.csv", random=20)
+    open_report(run, "#label")
+    files = []
+    for name in ("Ann", "Bo"):
+        sign(page, name)
+        press(page, *"1" * 10)
+        files.append(download(page, tmp_path))
+    summary = summarize(run, labels=files)
+    assert (summary["labellers"], summary["correction"]["pairs"]) == ({"Ann": 10, "Bo": 10}, 20)
+    assert not [each for each in summary["warnings"] if "fair" in each]
