@@ -8,7 +8,7 @@ from langgraph_jury.report.wording import side_names
 from langgraph_jury.stats.themes import LEAST_CASES
 from langgraph_jury.text import counted
 
-MOST_FACTS = 8
+MOST_FACTS = 6
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,21 @@ def why(summary: Summary) -> Why | None:
         rows, lost = counted(fact["count"], "response" if graded else "pair"), f"{fact['lost']:,}"
         outcome = f"{lost} did not pass" if graded else f"{who} lost {lost}"
         facts.append(Finding(fact["name"], f"{rows}, of which {outcome}", fact["ids"]))
-    who = (explained and explained["system"]) or who
-    title = "Why responses did not pass" if graded else f"Why {who} lost"
-    title = "What went wrong" if ranked and not explained else title
+    if more := summary["facts"][MOST_FACTS:]:
+        ids = list(dict.fromkeys(name for fact in more for name in fact["ids"]))
+        facts.append(Finding("Other facts", f"{len(more):,}, which the JSON summary lists", ids))
+    losses = (
+        summary["responses"] - summary["failed"] - summary["passed"]
+        if graded
+        else summary["wins_a"]
+    )
+    if explained:
+        who, losses = explained["system"] or who, explained["losses"]
+    title = f"Why {who} lost {counted(losses, 'pair')}"
+    title = f"Why {counted(losses, 'response')} did not pass" if graded else title
+    title = title if losses and (explained or not ranked) else "What the answers show"
     if explained:
         return Why(title, facts, _source(explained, graded), _themes(summary, explained, graded))
-    losses = summary["responses"] - summary["passed"] if graded else summary["wins_a"]
     has_more = summary.get("run") and not ranked and losses >= LEAST_CASES
     source = (
         "For the themes in these, run `langgraph-jury explain` on this run." if has_more else ""

@@ -51,7 +51,7 @@ class Options:
         least=1,
     )
     controls: bool | None = described(
-        None, "", "Test the judge on up to 30 more pairs, whose winner is known.", only="pairs"
+        None, "", "Test the judge on up to 40 more pairs, whose winner is known.", only="pairs"
     )
     reuse: Path | None = described(None, "RUN", "Start with this run's model calls and samples.")
     scheduler: str | None = described(None, "ADDRESS", "Spread the judging over this Dask cluster.")

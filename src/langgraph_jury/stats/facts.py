@@ -9,8 +9,6 @@ from langgraph_jury.stats.resampling import Floats
 from langgraph_jury.stats.systems import Systems
 from langgraph_jury.text import quoted
 
-MOST_FACTS = 50
-
 
 def facts_of_pairs(rows: Sequence[Row], systems: Systems, scores: Floats) -> list[Fact]:
     """From `without_texts` rows. Of two systems, the losses are always the candidate's."""
@@ -38,4 +36,4 @@ def counted_facts(found: Iterable[tuple[str, str, bool]]) -> list[Fact]:
         Fact(name=name, count=len(own), lost=sum(own.values()), ids=list(own))
         for name, own in rows.items()
     ]
-    return sorted(facts, key=lambda f: (-f["lost"], -f["count"], f["name"]))[:MOST_FACTS]
+    return sorted(facts, key=lambda f: (-f["lost"], -f["count"], f["name"]))
