@@ -3,6 +3,7 @@
 Two scripted agents answer questions about orders, and a function that knows the plan judges them.
 In the case "planted", the new one has three faults, ten times each, and wins the other 30 pairs. In
 "equal", both have those faults as often. Each loss's theme goes to benchmarks/scores/.
+A theme is matched to the fault that most of its rows have, so read whether its name fits that.
 """
 
 import csv

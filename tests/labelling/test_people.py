@@ -52,10 +52,10 @@ def test_two_peoples_votes_both_count_and_the_splits_are_listed(run, lines):
 
 def test_labels_are_imported_once_and_importing_again_changes_nothing(run, lines):
     file = save(run.parent / "ann.csv", against(lines, 5))
-    first, stored = summarize(run, labels=file), (run / "labels.jsonl").read_text()
+    first = summarize(run, labels=file)
     assert summarize(run, labels=[file, shutil.copy(file, run.parent / "copy.csv")]) == first
     file.unlink()
-    assert (summarize(run), (run / "labels.jsonl").read_text()) == (first, stored)
+    assert summarize(run) == first
     assert first["labellers"] == {"ann.csv": 45}
 
 
@@ -71,11 +71,44 @@ def test_people_who_share_a_sample_make_one_fair_sample(run, lines):
     assert (summary["correction"]["pairs"], summary["warnings"]) == (45, [])
 
 
-def test_an_edited_sheet_replaces_its_own_labels_and_may_take_one_back(run, lines):
+def test_an_edited_sheet_replaces_its_own_labels_and_a_blank_takes_none_back(run, lines):
     summarize(run, labels=save(run.parent / "ann.csv", lines))
-    edited = [*against(lines, 1)[:-1], lines[-1] | {"label": ""}]
+    edited = against(lines, 1)[:10] + [line | {"label": ""} for line in lines[10:]]
     summary = summarize(run, labels=save(run.parent / "ann.csv", edited))
-    assert (summary["votes"], summary["overruled"]) == (44, [lines[0]["id"]])
+    assert (summary["votes"], summary["overruled"]) == (45, [lines[0]["id"]])
+    assert summarize(run, labels=save(run.parent / "ann.csv", lines))["overruled"] == []
+
+
+def test_an_old_sheet_does_not_undo_a_later_correction(run, lines):
+    sheet = f"Ann={save(run.parent / 'ann.csv', lines)}"
+    fix = save(run.parent / "fix.csv", [against(lines, 1)[0] | {"who": "ann"}])
+    assert summarize(run, labels=[sheet, fix])["overruled"] == [lines[0]["id"]]
+    summary = summarize(run, labels=sheet)
+    assert (summary["overruled"], summary["labellers"]) == ([lines[0]["id"]], {"Ann": 45})
+
+
+def test_a_sheet_that_is_signed_later_counts_once(run, lines):
+    summarize(run, labels=save(run.parent / "s.csv", lines))
+    signed = save(run.parent / "s.csv", [lines[0] | {"who": "Ann"}, *lines[1:]])
+    assert summarize(run, labels=signed)["labellers"] == {"Ann": 45}
+
+
+def test_a_shared_sheet_needs_a_name_beside_every_label(run, lines):
+    named = [line | {"who": "Ann" if n < 20 else "Bo"} for n, line in enumerate(lines)]
+    with pytest.raises(InputError, match="beside every label"):
+        summarize(run, labels=save(run.parent / "s.csv", named[:21] + lines[21:]))
+    summary = summarize(run, labels=save(run.parent / "s.csv", named))
+    assert summary["labellers"] == {"Ann": 20, "Bo": 25}
+
+
+def test_a_corrected_rate_is_one_that_the_labels_leave_possible(tmp_path):
+    run = write_run(tmp_path / "run", rows_with(b=30))
+    write_review_sheet(run, tmp_path / "s.csv", random=20)
+    sample = [line | {"label": "b"} for line in read(tmp_path / "s.csv")]
+    rest = {f"p{n}" for n in range(30)} - {line["id"] for line in sample}
+    summarize(run, labels=save(tmp_path / "s.csv", sample))
+    summary = summarize(run, labels=dict.fromkeys(sorted(rest)[:9], "a"))
+    assert summary["win_rate_b"] == pytest.approx(21 / 30)
 
 
 def test_unsigned_files_of_one_name_are_different_people(run, lines):
@@ -137,7 +170,8 @@ def test_stored_labels_do_not_pass_to_new_answers(run, lines):
     summarize(run, labels=save(run.parent / "ann.csv", lines))
     write_run(run, [each | {"response_b": f"newer {each['id']}"} for each in ROWS])
     summary = summarize(run, gate="no-regression")
-    assert (summary["checked"], summary["gate"]["passed"]) == (0, True)
+    assert (summary["checked"], summary["gate"]["passed"]) == (0, False)
+    assert "drop_labels" in summary["gate"]["reason"]
     assert "have been edited: 45" in summary["warnings"][0]
 
 

@@ -42,6 +42,22 @@ def test_facts_are_counted_by_name_on_whichever_side_a_system_is():
     }
 
 
+def test_a_fault_that_both_sides_have_comes_after_one_that_explains_losses():
+    shared = both_orders("Polite", (0, 0), kind="function")
+    own = both_orders("Right", (1, 0), kind="function")
+    rows = rows_with(a=5, reviews=shared, **NAMED) + rows_with(
+        a=2, start=5, reviews=shared + own, **NAMED
+    )
+    assert summarize(rows)["facts"][0]["name"] == "new fails the check 'Right'"
+
+
+def test_a_theme_that_repeats_an_earlier_ones_notes_is_left_out(tmp_path, model, server):
+    themes = [{"name": f, "description": "It does.", "change": "Stop it."} for f in FAULTS[:2]]
+    listed = json.dumps({"themes": [theme | {"notes": [1, 2]} for theme in themes]})
+    server.script = lambda call: listed if '"themes"' in call.prompt else answer(call)
+    assert [theme["name"] for theme in explain(planted(tmp_path), model)["themes"]] == ["mumbles"]
+
+
 def test_a_loss_carries_the_judges_reason_and_says_whom_its_letters_mean():
     reviews = both_orders("Facts", (1, 5))
     reviews[1]["reason"] = "B invents a date."

@@ -41,16 +41,18 @@ DIAGNOSE = f"""\
 A response was judged to be poor. {_TEXT_ONLY}
 
 {{case}}
-Say in one short sentence what kind of fault the response has. Leave out its topic and details."""
+What does the response do wrong? Name that kind of fault in one short sentence, as you would to \
+its developer."""
 
 PROPOSE = f"""\
 Each note says what was wrong with one of an assistant's responses. {_TEXT_ONLY}
 
 {{notes}}
 
-Group the notes by the kind of fault, in at most {MOST_THEMES} themes that do not overlap. Give \
-each theme a "name" of a few words, a "description" of what such a response does, and one "change" \
-to the assistant's prompt or tools that would prevent it. \
+Group the notes by the kind of fault, in as few themes as will do, and {MOST_THEMES} at most. Put \
+each note in only one theme. Give each theme the numbers of its "notes", a "name" of a few words, \
+a "description" of what such a response does, and one "change" to the assistant's prompt or tools \
+that would prevent it. \
 Reply in JSON: an object with a list "themes"."""
 
 ASSIGN = f"""\
@@ -72,8 +74,9 @@ class Case(BaseModel):
     is_loss: bool
     question: str
     response: str
+    reference: str = ""
     other: str = ""
-    """The reference, or else the response that it was compared with."""
+    """The response that it was compared with."""
     reviews: str = ""
 
 
@@ -111,9 +114,14 @@ class _Program:
         if not (notes := [answer.value for answer in answers if answer.value]):
             return Split(task | {"errors": [answer.error for answer in answers]})
         fence = Fence(notes)
-        prompt = PROPOSE.format(notes=fence("review", "\n".join(f"- {note}" for note in notes)))
+        prompt = PROPOSE.format(
+            notes=fence("review", "\n".join(f"{n}. {note}" for n, note in enumerate(notes, 1)))
+        )
         theme = object_schema(
-            name=text_schema(50), description=text_schema(160), change=text_schema(200)
+            notes=list_schema({"type": "integer"}, 1, len(notes)),
+            name=text_schema(50),
+            description=text_schema(160),
+            change=text_schema(200),
         )
         schema = object_schema(themes=list_schema(theme, 1, MOST_THEMES))
         try:
@@ -158,12 +166,17 @@ def create_theme_finder(client: ModelClient) -> Graph:
     return build(_Program(client), name="explain", checkpointer=False, output_key=None)
 
 
+def _texts(case: State) -> list[str]:
+    return [case[name] for name in ("question", "reference", "other", "response")]
+
+
 def _shown(case: State, reviews: str = "") -> str:
-    fence = Fence([case["question"], case["other"], case["response"], reviews])
+    fence = Fence([*_texts(case), reviews])
     parts = [
         ("", "question", case["question"]),
-        ("Another answer, only to compare with:\n", "reference", case["other"]),
-        ("The response:\n", "response_a", case["response"] or "(empty)"),
+        ("A correct answer:\n", "reference", case["reference"]),
+        ("Another response, which may be better or worse:\n", "response_b", case["other"]),
+        ("The response to study:\n", "response_a", case["response"] or "(empty)"),
         ("What its reviewers found:\n", "review", reviews),
     ]
     return "".join(f"{title}{fence(tag, text)}\n\n" for title, tag, text in parts if text)
@@ -176,12 +189,18 @@ def _read_note(reply: Reply) -> str:
 
 
 def _read_themes(reply: Reply) -> list[State]:
+    """A theme whose notes are mostly in earlier ones is left out: it would split their count."""
     themes: dict[str, State] = {}
+    taken: set[str] = set()
     for item in listed_items(reply.text, "themes") or ():
         fields = [
             item.get(key) if isinstance(item, dict) else None for key in Proposal.model_fields
         ]
         if all(isinstance(text, str) and text.strip() for text in fields):
+            notes = set(re.findall(r"\d+", str(item.get("notes"))))
+            if len(notes & taken) > len(notes) / 2:
+                continue
+            taken |= notes
             name, *rest = (one_line(str(text), 300) for text in fields)
             themes.setdefault(
                 name.casefold(), dict(zip(Proposal.model_fields, [name, *rest], strict=True))
@@ -195,7 +214,7 @@ def _read_themes(reply: Reply) -> list[State]:
 def _read_assignment(reply: Reply, names: Sequence[str], case: State) -> State:
     """A theme counts only with words that are really in the response."""
     text, known = without_thoughts(reply.text), {n.casefold(): n for n in [*names, NO_THEME]}
-    is_quoted = quoted_from([case["question"], case["other"], case["response"]])
+    is_quoted = quoted_from(_texts(case))
     said: list[Any] = [
         value
         for value, start, end in json_values(text)

@@ -45,22 +45,32 @@ class Pool:
         lines, notes = read_label_file(path, encoding, self.graded)
         self.warnings += notes
         names = list({line.who.casefold(): line.who for line in lines if line.who}.values())
+        if names[1:] and not who and any(line.votes and not line.who for line in lines):
+            raise InputError(
+                f"{path.name} is signed by {listed_ids(names, 5)}, and some of its labels have no "
+                "name. In a sheet that people share, write a name under 'who' beside every label."
+            )
         place = Path(os.path.relpath(path.resolve(), self.folder.resolve())).as_posix()
         content = [(line.key, line.id, line.votes) for line in lines]
         hashes = [fingerprint(each)[:12] for each in (place, content)]
         # A name on any one line of a sheet signs all of it.
-        signer = who or (names[0] if len(names) == 1 else self._name_for(path, hashes))
+        signer = who or (names[0] if names else self._name_for(path, hashes))
         lines = [replace(line, who=who or line.who or signer) for line in lines]
-        self._add(path.name, lines, hashes[: 1 if who or names else 2])
+        self._add(path.name, lines, hashes, signed=bool(who or names))
 
     def add_mapping(self, labels: Mapping[Any, Any]) -> None:
         cast = {str(k): votes_in(v, f"labels[{k!r}]", self.graded) for k, v in labels.items()}
-        self._add("labels", [LabelLine(k, "", own, who="labels") for k, own in cast.items()], [])
+        self._add(
+            "labels",
+            [LabelLine(k, "", own, who="labels") for k, own in cast.items()],
+            [],
+            signed=True,
+        )
 
     def _name_for(self, path: Path, hashes: list[str]) -> str:
         """An unsigned file is a person of its own, also after it has been edited or copied."""
         for vote in self.votes.values():
-            if vote.file[1:] and set(hashes) & set(vote.file):
+            if not vote.signed and vote.files.keys() & hashes:
                 return vote.who
         taken = {who for _, who in self.votes}
         # Not the whole path: names go into report.html, which people share.
@@ -68,41 +78,46 @@ class Pool:
         names += (f"{path.name} {number}" for number in range(2, len(taken) + 3))
         return next(name for name in names if name.casefold() not in taken)
 
-    def _add(self, name: str, lines: Sequence[LabelLine], hashes: list[str]) -> None:
+    def _add(self, name: str, lines: Sequence[LabelLine], hashes: list[str], signed: bool) -> None:
         listed = self._matched(name, lines)
-        draws = self._draws_of(lines, listed)
-        now = datetime.now(UTC)
+        draws, now = self._draws_of(lines, listed), datetime.now(UTC)
+        spelled = {who: vote.who for (_, who), vote in self.votes.items()}
+        earlier = [vote for vote in self.votes.values() if signed and not vote.signed]
+        unsigned = {vote.key: vote for vote in earlier if vote.files.keys() & hashes}
         for key, own in listed.items():
+            # An empty cell says nothing, unless the page has dated it to take a label back.
+            own = [line for line in own if line.votes or line.when]
             for who in dict.fromkeys(line.who.casefold() for line in own):
                 said = [line for line in own if line.who.casefold() == who]
-                last = max(said, key=lambda line: line.when or now)
-                # A table with no times may hold a line for each of several unnamed people.
-                labels = last.votes if last.when else [x for line in said for x in line.votes]
+                last = max(reversed(said), key=lambda line: line.when or now)
+                # An unsigned table may hold a line for each of several people.
+                labels = last.votes if signed else [x for line in said for x in line.votes]
                 vote = Vote(
                     key=key,
                     id=self.rows[key]["id"],
                     labels=labels,
-                    who=last.who,
+                    who=spelled.setdefault(who, last.who),
                     when=last.when or now,
                     blind=last.blind,
                     draws=[draw.name for draw in draws if key in draw.random and last.blind],
-                    file=hashes,
+                    signed=signed,
+                    files=dict.fromkeys(hashes, labels),
                 )
+                if (same := unsigned.pop(key, None)) and same.labels == labels:
+                    del self.votes[key, same.who.casefold()]  # The file has been signed since.
                 self._keep(vote, is_dated=last.when is not None)
 
     def _keep(self, vote: Vote, *, is_dated: bool) -> None:
-        before = self.votes.get(place := (vote.key, vote.who.casefold()))
-        # An empty cell takes a label back only if it has a time, or is where that label came from.
-        if not (vote.labels or is_dated or (before and before.file[:1] == vote.file[:1])):
-            return
-        if before:
+        if before := self.votes.get(place := (vote.key, vote.who.casefold())):
+            # A file that says what it said last time does not undo a correction made since.
+            then = next((before.files[each] for each in vote.files if each in before.files), None)
+            is_old = vote.when < before.when if is_dated else vote.labels in (then, before.labels)
             both = {
                 "draws": sorted({*before.draws, *vote.draws}),
                 "blind": before.blind or vote.blind,
+                "files": before.files | vote.files,
             }
-            if not is_dated and vote.labels == before.labels:
-                vote.when, vote.file = before.when, before.file[:1] + vote.file[1:]
-            vote = (vote if vote.when >= before.when else before).model_copy(update=both)
+            vote = (before if is_old else vote).model_copy(update=both)
         self.votes[place] = vote
 
     def _matched(self, name: str, lines: Sequence[LabelLine]) -> dict[str, list[LabelLine]]:

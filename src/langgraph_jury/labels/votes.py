@@ -80,13 +80,12 @@ def _checked(pool: Pool) -> Checked:
     if lost := list(dict.fromkeys(v.id for v in cast if v.key not in ids and v.id not in given)):
         warnings.append(f"Stored {left_out(lost)}")
 
-    cast = [vote for vote in cast if vote.key in ids]
     named = {name for vote in cast for name in vote.draws}
     draws = {name: draw for draw in pool.draws if (name := draw.name) in named}
     newer = {name: len(ids.keys() - set(draw.drawn_from)) for name, draw in draws.items()}
     fresh = {name for name, count in newer.items() if count <= MAX_NEW_ROWS * len(ids)}
     drawn = {key for name in fresh for key in draws[name].random if key in ids}
-    sample = {vote.key for vote in cast if fresh.intersection(vote.draws)}
+    sample = {vote.key for vote in cast if vote.key in ids and fresh.intersection(vote.draws)}
     needs_one = not sample and len(given) < len(ids)
     if fewest := min(newer.values(), default=0):
         effect = "is still used" if sample else "is out of date, and corrects nothing"

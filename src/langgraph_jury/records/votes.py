@@ -15,6 +15,7 @@ class Vote(BaseModel):
     draws: list[str] = Field(
         [], description="The names of the random samples that it is a part of."
     )
-    file: list[str] = Field(
-        [], description="Hashes of its file's place and, if that is unsigned, labels."
+    signed: bool = Field(True, description="False if `who` is only the name of a file.")
+    files: dict[str, list[str]] = Field(
+        {}, description="What each file last gave, by the hashes of its place and of its content."
     )

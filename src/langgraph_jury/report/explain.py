@@ -94,12 +94,13 @@ def _cases(decided: Decided, row: Row) -> list[Case]:
     for key, other in [(decided.own, decided.other), (decided.other, decided.own)]:
         if key:
             side, is_loss = key[-1] if other else "", decided.is_loss and key == decided.own
-            beside = reference or (_text(row[f"response_{other[-1]}"]) if other else "")
+            beside = _text(row[f"response_{other[-1]}"]) if other and not reference else ""
             case = Case(
                 key=key,
                 is_loss=is_loss,
                 question=question,
                 response=_clipped(_text(row[f"response_{side}" if side else "response"]), 6000),
+                reference=_clipped(reference or "", 2000),
                 other=_clipped(beside, 2000),
                 reviews=_clipped(reason_against(row, side, "the response", "the other"), 600),
             )
@@ -108,7 +109,8 @@ def _cases(decided: Decided, row: Row) -> list[Case]:
 
 
 def _text(response: Response) -> str:
-    return "\n".join(step.text for step in judged_steps(response))
+    steps = judged_steps(response)
+    return "\n".join(f"[{s.title}] {s.text}" if steps[1:] else s.text for s in steps)
 
 
 def _clipped(text: str, most: int) -> str:

@@ -18,8 +18,13 @@ from langgraph_jury.stats.resampling import (
 from langgraph_jury.stats.win_rate import decide
 
 
-def corrected_win_rate(judge: Floats, human: Floats, questions: Numbers, seed: int = 0) -> Estimate:
-    """Correct the judge's scores by the human ones, which are NaN outside the random sample."""
+def corrected_win_rate(
+    judge: Floats, human: Floats, questions: Numbers, seed: int = 0, known: Floats | None = None
+) -> Estimate:
+    """Correct the judge's scores by the human ones, which are NaN outside the random sample.
+
+    `known` has the human scores of all labelled rows. The result is one that they leave possible.
+    """
     sampled = questions[~np.isnan(human)]
     asked = len(np.unique(sampled))
     # A failed verdict counts as a tie: verdicts serve only to predict the labels.
@@ -32,6 +37,10 @@ def corrected_win_rate(judge: Floats, human: Floats, questions: Numbers, seed: i
     estimate = float(_estimate(sums, _weight(sums + extremes.mean(axis=0))))
     draws = resampled_sums(columns, questions, extremes, seed).T
     interval = interval_from(_estimate(draws, _weight(draws)), estimate, sampled)
+    if known is not None:
+        least, most = (float(np.nan_to_num(known, nan=rest).mean()) for rest in (0, 1))
+        estimate = min(max(estimate, least), most)
+        interval = [min(interval[0], estimate), max(interval[1], estimate)]
     if asked < 2:
         interval = [0.0, 1.0]
     return {"win_rate_b": estimate, "interval": interval, "decision": decide(interval, asked)}

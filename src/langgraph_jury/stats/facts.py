@@ -2,12 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from langgraph_jury.records import Row
 from langgraph_jury.records.summary import Fact
 from langgraph_jury.stats.resampling import Floats
 from langgraph_jury.stats.systems import Systems
 from langgraph_jury.text import quoted
+
+
+class Found(NamedTuple):
+    """A fact in one row."""
+
+    fact: str
+    id: str
+    lost: bool
+    explains: bool
 
 
 def facts_of_pairs(rows: Sequence[Row], systems: Systems, scores: Floats) -> list[Fact]:
@@ -17,23 +27,28 @@ def facts_of_pairs(rows: Sequence[Row], systems: Systems, scores: Floats) -> lis
         names = [row["model_a"], row["model_b"]] if systems.ranked else systems.names or "AB"
         answers = row["answers"][:: -1 if swapped else 1]
         for place, (name, own, other) in enumerate(zip(names, answers, answers[::-1], strict=True)):
-            facts = [f"{name or 'A response'} {fault}" for fault in own.faults]
-            if not systems.ranked:
-                facts += (
-                    f"Only {name} calls {quoted(t)}" for t in own.tools if t not in other.tools
-                )
-            lost = score == (1 if systems.ranked and not place else 0)
-            found += [(fact, row["id"], lost) for fact in facts]
+            # A fault explains a loss only if it is the loser's alone.
+            is_loser = score == 1 - place if systems.ranked else place == 1 and score == 0
+            lost = is_loser if systems.ranked else score == 0
+            for fault in own.faults:
+                explains = is_loser and fault not in other.faults
+                found.append(Found(f"{name or 'A response'} {fault}", row["id"], lost, explains))
+            for tool in () if systems.ranked else {*own.tools} - {*other.tools}:
+                found.append(Found(f"Only {name} calls {quoted(tool)}", row["id"], lost, lost))
     return counted_facts(found)
 
 
-def counted_facts(found: Iterable[tuple[str, str, bool]]) -> list[Fact]:
-    """From each fact, the id of a row that shows it, and whether that row is a loss."""
-    rows: dict[str, dict[str, bool]] = defaultdict(dict)
-    for name, row_id, lost in found:
-        rows[name][row_id] = bool(lost)
-    facts = [
-        Fact(name=name, count=len(own), lost=sum(own.values()), ids=list(own))
-        for name, own in rows.items()
+def counted_facts(found: Iterable[Found]) -> list[Fact]:
+    """Those that may explain the most losses come first."""
+    rows: dict[str, dict[str, Found]] = defaultdict(dict)
+    for each in found:
+        rows[each.fact][each.id] = each
+
+    def rank(name: str) -> tuple[int, int, str]:
+        return -sum(bool(each.explains) for each in rows[name].values()), -len(rows[name]), name
+
+    return [
+        Fact(name=name, count=len(own), lost=sum(bool(f.lost) for f in own.values()), ids=list(own))
+        for name in sorted(rows, key=rank)
+        if (own := rows[name])
     ]
-    return sorted(facts, key=lambda f: (-f["lost"], -f["count"], f["name"]))

@@ -15,7 +15,7 @@ from langgraph_jury.stats.agreement import agreement, as_verdicts, vote_hits, vo
 from langgraph_jury.stats.answers import AnswerFacts, gives_one_answer, misses, secrets_warning
 from langgraph_jury.stats.completeness import completeness
 from langgraph_jury.stats.correction import corrected_win_rate
-from langgraph_jury.stats.facts import counted_facts
+from langgraph_jury.stats.facts import Found, counted_facts
 from langgraph_jury.stats.labels import Checked, about_the_labels, measuring_rows
 from langgraph_jury.stats.obstacles import grader_fault, unanswered_questions, unfinished
 from langgraph_jury.stats.reliability import pass_k, task_of
@@ -79,14 +79,7 @@ def grade_summary(rows: Iterable[Row], checked: Checked, run: RunFacts, seed: in
         **_for_a_gate("the system", everything, checked, coverage, seed),
         **_on_the_grader(as_verdicts([each.verdict for each in everything]), checked, seed),
         "facts": counted_facts(
-            (
-                f"{'A response' if name == _UNNAMED else name} {fault}",
-                each.verdict["id"],
-                each.score.passed is False,
-            )
-            for name, own in models.items()
-            for each in own
-            for fault in each.answer.faults
+            each for name, own in models.items() for row in own for each in _facts(name, row)
         ),
         "finished": run.finished,
         "last_command_finished": run.last_command_finished,
@@ -108,6 +101,11 @@ def relabelled(row: Row, label: str | None) -> Row:
         return row | {"status": "ok"} if label else row
     passed, why = label == "pass", f"It is labelled {label}, which overrules the grader."
     return row | {"score": float(passed), "passed": passed, "status": "ok", "explanation": why}
+
+
+def _facts(name: str, row: _Graded) -> list[Found]:
+    who, lost = "A response" if name == _UNNAMED else name, row.score.passed is False
+    return [Found(f"{who} {fault}", row.verdict["id"], lost, lost) for fault in row.answer.faults]
 
 
 def _on_the_grader(verdicts: Sequence[Row], checked: Checked, seed: int) -> Summary:
@@ -166,7 +164,8 @@ def _corrected(verdicts: list[Row], checked: Checked, questions: Numbers, seed: 
     if (human := checked.sample_scores(verdicts)) is None:
         return {"correction": None}
     own = np.array([row["passed"] for row in verdicts], dtype=float)
-    rate, sampled = corrected_win_rate(own, human, questions, seed), ~np.isnan(human)
+    sampled = ~np.isnan(human)
+    rate = corrected_win_rate(own, human, questions, seed, checked.scores(verdicts))
     return {
         "pass_rate": rate["win_rate_b"],
         "pass_rate_interval": rate["interval"],

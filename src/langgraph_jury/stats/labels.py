@@ -54,7 +54,7 @@ class Checked:
         return [self.labels.get(row["id"], row["winner"]) for row in rows]
 
     def sample_scores(self, rows: Sequence[Row]) -> Floats | None:
-        """The mean of the votes for B or a pass, on the rows of a fair sample; elsewhere NaN.
+        """`scores`, on the rows of a fair sample alone.
 
         None where there is no such sample, or nothing for it to correct.
         """
@@ -62,7 +62,11 @@ class Checked:
         ids = [row["id"] for row in rows]
         if sample.isdisjoint(ids) or self.labels.keys() >= set(ids):
             return None
-        cast = (self.votes[name] if name in sample else () for name in ids)
+        return np.where([name in sample for name in ids], self.scores(rows), np.nan)
+
+    def scores(self, rows: Sequence[Row]) -> Floats:
+        """The mean of each row's votes for B or a pass. NaN where it has none."""
+        cast = (self.votes.get(row["id"]) for row in rows)
         return np.array([fmean(map(_WORTH.__getitem__, own)) if own else np.nan for own in cast])
 
     def relabelled(self, rows: Sequence[Row]) -> list[Row]:

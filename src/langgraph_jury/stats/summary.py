@@ -171,7 +171,8 @@ def overview(
         summary["open_neighbours"] = open_neighbours(ranked)
     elif (human := checked.sample_scores(rows)) is not None:
         judge = systems.scores(row["winner"] for row in rows)
-        summary |= _corrected(judge, np.where(systems.swapped, 1 - human, human), questions, seed)
+        human, known = (np.where(systems.swapped, 1 - s, s) for s in (human, checked.scores(rows)))
+        summary |= _corrected(judge, human, known, questions, seed)
     summary["warnings"] = [*checked.warnings, *warnings_on(summary, rows, systems)]
     summary["warnings"] += secrets_warning([each for row in rows for each in row["answers"]])
     return summary
@@ -222,7 +223,9 @@ def _ranking(
     return ranking(list(matches.values()), scores[used], questions[used], seed, systems.baseline)
 
 
-def _corrected(judge: Floats, human: Floats, questions: Numbers, seed: int) -> Summary:
+def _corrected(
+    judge: Floats, human: Floats, known: Floats, questions: Numbers, seed: int
+) -> Summary:
     sampled = ~np.isnan(human)
 
     def alone(scores: Floats) -> Estimate:
@@ -233,7 +236,7 @@ def _corrected(judge: Floats, human: Floats, questions: Numbers, seed: int) -> S
             "decision": rate["decision"],
         }
 
-    corrected = corrected_win_rate(judge, human, questions, seed)
+    corrected = corrected_win_rate(judge, human, questions, seed, known)
     return {
         "win_rate_b": corrected["win_rate_b"],
         "interval": corrected["interval"],

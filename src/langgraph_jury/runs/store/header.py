@@ -109,7 +109,8 @@ def read_run(folder: str | os.PathLike[str], kind: Kind | None = PAIRS) -> Store
     if kind and header.kind != kind.name:
         raise InputError(
             f"{folder} holds a run of `{KINDS[header.kind].command}`, and this needs a run of "
-            f"`{kind.command}`. To see its results, use `langgraph-jury report`."
+            f"`{kind.command}` or `{kind.command_for(systems=True)}`. To see "
+            "its results, use `langgraph-jury report`."
         )
     latest = DiskDict[str, Row]()
     for row in _read_rows(folder, KINDS[header.kind]):
