@@ -13,7 +13,6 @@ import numpy as np
 
 from benchmarks.head.sample import SEED, SETS
 from benchmarks.head.scores import write_scores
-from langgraph_jury.judges.prompts import HEAD_QUESTIONS
 from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
 from langgraph_jury.report.markdown import as_markdown
 from langgraph_jury.runs.store.header import read_run
@@ -93,15 +92,9 @@ def checking_by_doubt(name, rows):
     print(f"{doubt / random:.2f} times ({low:.2f} to {high:.2f})")
 
 
-def log_odds(row, criterion):
-    scores = [(r["score_a"], r["score_b"]) for r in row["reviews"] if r["criterion"] == criterion]
-    return np.log(scores[0][0] / scores[0][1]) if scores else 0
-
-
 def across(data, runs):
     if pooled := [row for table in ROWS for row in finished(runs, table)]:
         show(f"Together: {', '.join(dict.fromkeys(r['set'] for r in pooled))}", {"bsm": pooled})
-        write_scores("test", pooled, {c: [log_odds(r, c) for r in pooled] for c in HEAD_QUESTIONS})
     if rows := finished(runs, "written"):
         write_scores("written", rows, {})
     if rows := finished(runs, "pandalm"):
