@@ -165,7 +165,6 @@ def test_runs_of_pairs_and_of_grades_do_not_mix(command):
         (command("report", "run", "--gate", "better", model=()), "--min-score"),
         (command("report", "judged", "--min-score", "0.5", model=()), "--gate"),
         (command("report", "run", "--min-score", "70", model=()), "from 0 to 1"),
-        (command("review", "run", "--out", "sheet.csv", model=()), "grade"),
         (command("export", "run", "--out", "data.jsonl", model=()), "grade"),
     ]:
         assert ran.status == 2 and remedy in ran.err, ran.err

@@ -78,7 +78,7 @@ CHOICES = {False: "a, b or tie", True: "pass or fail"}
 """What a label may be, by whether the run is graded."""
 
 
-def votes_in(cell: Any, where: str, graded: bool) -> list[str]:
+def votes_in(cell: Any, where: str, graded: bool = False) -> list[str]:
     """The votes in a cell of a review sheet. An error for one that is unclear, as 0 on a pair."""
     votes: list[str] = []
     for written in written_votes(cell):

@@ -74,7 +74,7 @@ function showRow({ id, system, search }) {
 }
 
 async function copyLink() {
-  // A path on this disk is of no use to others, and may be private.
+  // A path on this disk is of no use to others, and may hold the user's name.
   const isFile = location.protocol === "file:";
   const link = (isFile ? location.pathname.split("/").at(-1) : location.href.replace(/#.*/, "")) + addressOf("row", { id: here().options.id });
   const shown = [element("code", link), isFile ? " This page is a file, so send the file along with the link." : ""];
