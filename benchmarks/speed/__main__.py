@@ -2,13 +2,15 @@
 
 import sys
 
-from benchmarks.speed import client, eight_bits, embedded, gpu, memory, servers
+from benchmarks.speed import client, eight_bits, embedded, gpu, memory, pipeline, servers
 
 MEASURES = {
     "help": client.help_time,
     "cpu": client.cpu_a_call,
     "rate": client.rate,
     "dask": client.rate_at_256,
+    "stop": pipeline.stopping_early,
+    "flow": pipeline.flowing,
     "report": memory.of_report,
     "memory": memory.of_embedded_model,
     "llama": servers.against_llama_server,

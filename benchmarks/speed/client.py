@@ -22,12 +22,12 @@ CONCURRENCY = 64
 COMMAND = Path(sys.executable).with_name("langgraph-jury")
 
 
-def _serve(pipe, delay):
+def _serve(pipe, delay, reply):
     arrivals = []
 
     def script(call):
         arrivals.append(call.at)
-        return '{"reasoning": "Fine.", "score": true}' if "Is this right" in call.prompt else None
+        return '{"reasoning": "Fine.", "score": true}' if "Is this right" in call.prompt else reply
 
     with Loopback(script, delay=delay, record=False) as server:
         pipe.send(server.url)
@@ -36,10 +36,10 @@ def _serve(pipe, delay):
 
 
 @contextmanager
-def stand_in(delay):
+def stand_in(delay, reply=None):
     """Yields the address, and a function for the calls, their seconds and the most at once."""
     ours, theirs = multiprocessing.Pipe()
-    process = multiprocessing.Process(target=_serve, args=(theirs, delay), daemon=True)
+    process = multiprocessing.Process(target=_serve, args=(theirs, delay, reply), daemon=True)
     process.start()
     yield ours.recv(), lambda: ours.send(True) or ours.recv()
     process.terminate()

@@ -31,7 +31,7 @@ from langgraph_jury.runs.inputs import (
 )
 from langgraph_jury.runs.options import REPORT, Options
 from langgraph_jury.runs.pipeline import open_job
-from langgraph_jury.runs.pool import kind_of, open_pool
+from langgraph_jury.runs.pool import for_each, kind_of, open_pool
 from langgraph_jury.runs.progress import Progress
 from langgraph_jury.runs.store.selection import Items, Selection
 from langgraph_jury.systems.background import wait_for
@@ -168,21 +168,22 @@ async def _judged_in_memory(
     judge: Judge, items: Items, options: Options, on_row: OnRow | None
 ) -> CoveredList[Row]:
     """With no folder, the judge may be any Runnable from a pair to a verdict."""
-    kept_there = ("max_cost", "max_pairs", "controls", "reuse")
+    kept_there = ("max_cost", "max_pairs", "stop_early", "controls", "reuse")
     options.refuse(kept_there, f"needs a run folder. Give {option('out')}.")
     if source := source_of(judge):
         source.check(items)
     selection = Selection(options.limit, options.sample, options.seed or 0)
     rows: dict[int, Row] = {index: {} for index in selection.indices(items)}
 
-    def done(index: int, row: Row) -> None:
-        rows[index] = row
-        if on_row:
-            on_row(row)
-
     with closing(FileCache()) as cache:
         async with open_pool(judge, cache, options.scheduler) as pool:
-            await pool.judge_all(((index, items[index]) for index in rows), done)
+
+            async def judge_one(index: int) -> None:
+                rows[index] = await pool.row_for(items[index])
+                if on_row:
+                    on_row(rows[index])
+
+            await for_each(list(rows), judge_one, pool.width)
     return CoveredList(rows.values(), selection.coverage(items))
 
 

@@ -1,6 +1,7 @@
 import asyncio
 import os
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -97,9 +98,11 @@ def test_a_killed_worker_changes_no_verdict(server, folder, cluster, address):
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(judge_pairs, judge, pairs, out=folder, scheduler=address)
         assert gate.reached.wait(60)
-        busy = {
-            worker.address for worker in cluster.scheduler.workers.values() if worker.processing
-        }
+        for _ in range(200):  # A worker may be between two pairs.
+            workers = list(cluster.scheduler.workers.values())
+            if len(busy := {worker.address for worker in workers if worker.processing}) == 2:
+                break
+            time.sleep(0.05)
         victim = next(n for n in cluster.workers.values() if n.worker_address in busy)
         os.kill(victim.pid, signal.SIGKILL)
         gate.opened.set()

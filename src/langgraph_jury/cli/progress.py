@@ -61,8 +61,9 @@ class ShownProgress(Progress):
         _note_start(run, supplied)
         is_shown = self._rows == "json" or (self._rows and run.size <= _MOST_SHOWN_IN_FULL)
         awaited = set(run.pending)
-        # On a budget, only the end shows which pairs were picked.
-        unprinted = deque(run.selected if is_shown and not run.matches else ())
+        # On a budget or with an early stop, only the end shows which pairs were picked.
+        picks = run.matches or run.header.coverage.stop_rule
+        unprinted = deque(run.selected if is_shown and not picks else ())
 
         def catch_up() -> None:
             """Print each row as soon as all before it in the input are done."""
@@ -79,7 +80,7 @@ class ShownProgress(Progress):
         with _Bar(total, kept, run.kind.items, run.kind.done.capitalize()) as bar:
             catch_up()
             yield done
-            unprinted.extend(run.selected if is_shown and run.matches else ())
+            unprinted.extend(run.selected if is_shown and picks else ())
             catch_up()
         if len(run.selected) < run.size:
             note(f"Stopped at {len(run.selected):,} pairs: they are enough to show the order.")
@@ -100,7 +101,10 @@ class ShownProgress(Progress):
 def _note_start(run: "Run", supplied: str) -> None:
     """Say what the folder already holds."""
     kind, size = run.kind, f"{run.size:,}"
-    if kept := run.size - run.to_judge:
+    if run.tried:
+        done = f"{run.size - run.to_judge:,} of {size}"
+        note(f"{kind.items.capitalize()} {kind.done} as the answers came: {done}.")
+    elif kept := run.size - run.to_judge:
         note(f"Resuming: {kept:,} of {size} {kind.items} are already {kind.done} in {run.folder}")
     else:
         size = f"at most {size} ({len(run.pairs):,} possible)" if run.matches else size

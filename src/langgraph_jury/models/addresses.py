@@ -32,6 +32,11 @@ def address_of(provider: str, settings: Mapping[str, Any]) -> str | None:
     return None
 
 
+def host_of(address: str) -> str:
+    """With its port, which tells two servers on one machine apart."""
+    return urlsplit(address if "://" in address else f"//{address}").netloc.rpartition("@")[2]
+
+
 def _can_be_parsed(address: str) -> bool:
     if "://" not in address:  # Ollama takes "host:11434", and even ":11434".
         address = "http://" + re.sub("^:", "localhost:", address)

@@ -63,6 +63,26 @@ class SpendingLimit:
         return None
 
 
+class Share(SpendingLimit):
+    """One stage's part of a limit: it is held to the whole, and has a `usage` of its own."""
+
+    def __init__(self, whole: SpendingLimit, before: Usage | None = None) -> None:
+        super().__init__(whole.dollars)
+        self._whole, self.usage = whole, before or Usage()
+
+    def charge(self, usage: Usage) -> None:
+        super().charge(usage)
+        self._whole.charge(usage)
+
+    def check(self) -> None:
+        self._whole.check()
+
+    @contextmanager
+    def call(self) -> Iterator[None]:
+        with self._whole.call():
+            yield
+
+
 run_limit: ContextVar[SpendingLimit | None] = ContextVar("run_limit", default=None)
 
 

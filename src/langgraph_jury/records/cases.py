@@ -228,6 +228,13 @@ class Attempt(BaseModel):
 T = TypeVar("T")
 
 
+class StopRule(BaseModel):
+    """What the interval of a run that may stop early depends on."""
+
+    seed: int = Field(description="It sets the order of the questions.")
+    budget: int = Field(ge=1, description="The most questions that the run would have taken.")
+
+
 class Coverage(BaseModel):
     """What was left out before judging. The counts are of the whole input; None is unknown."""
 
@@ -243,6 +250,7 @@ class Coverage(BaseModel):
     limit: int | None = Field(None, ge=1, description="Only the first so many pairs were taken.")
     sample: int | None = Field(None, ge=1, description="So many questions were drawn at random.")
     max_pairs: int | None = Field(None, ge=1, description="The budget of pairs, if there was one.")
+    stop_rule: StopRule | None = Field(None, exclude_if=_is_absent)
     ordered: bool = Field(True, description="False if only their names made a system A or B.")
 
 

@@ -160,6 +160,8 @@ class Summary(TypedDict, total=False):
     pass_k: list[float]
     """The chance that 1, 2, ... attempts at a question all pass. Of pairs, for the candidate."""
     subset: str | None
+    stopped_early: bool | None
+    """Null unless the run was allowed to, which also makes its interval wider."""
     possible_pairs: int | None
     failed: int
     partial: int

@@ -35,12 +35,12 @@ def short_summary(
 ) -> RenderableType:
     """`closing_summary` from one pass over judged pairs. `extra` adds fields to their summary."""
     brief, labelled, usage = [], [], Usage()
+    facts = RunFacts(coverage=coverage or coverage_of(rows), baseline=baseline)
     for row in rows:
-        brief.append(without_texts(row))
+        brief.append(without_texts(row, facts.coverage.stop_rule))
         usage += Usage(**row.get("usage", {}))
         if row["winner"] and votes(row):
             labelled.append({name: row.get(name) for name in ("winner", "label", "metadata")})
-    facts = RunFacts(coverage=coverage or coverage_of(rows), baseline=baseline)
     summary = overview(brief, question_numbers(brief), Checked(), facts, seed) | {
         "usage": usage.model_dump(),
         "agreement": agreement(labelled),

@@ -1,16 +1,17 @@
 """The pipeline's first stage: each system's attempts at the cases, as items for a judge."""
 
-from asyncio import Lock
+from asyncio import Event, Lock
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from random import Random
 from typing import Any, cast
 
 import numpy as np
 
 from langgraph_jury.errors import InputError, mapping, option
+from langgraph_jury.files.disk import DiskList
 from langgraph_jury.graph.builder import Graph, builder_of
 from langgraph_jury.models.client import ModelClient
 from langgraph_jury.models.spending import SpendingLimit, spending_within
@@ -32,12 +33,13 @@ from langgraph_jury.runs.recorded import Recorded
 from langgraph_jury.runs.store.answers import AnswerStore, answer_key
 from langgraph_jury.runs.store.folder import using
 from langgraph_jury.runs.store.selection import Items
+from langgraph_jury.runs.turns import Turns
 from langgraph_jury.systems.attempting import attempt
 from langgraph_jury.systems.conversation import Rules
 from langgraph_jury.systems.loading import System
 from langgraph_jury.systems.user import create_simulated_user
 
-CONCURRENCY = 8
+Collect = Callable[[Sequence[list[int]]], Awaitable[None]]
 
 
 class Attempts:
@@ -60,7 +62,6 @@ class Attempts:
         self.to_ask = [system for system in systems if system.caller]
         self._specs = {system.name: system.spec for system in systems}
         self._recorded, self.options = recorded, options
-        self._concurrency = options.concurrency or CONCURRENCY
         self.user = _user_for(cases, options) if self.to_ask else None
         self._keys: dict[str, list[str]] = {}
         for system in systems:
@@ -73,7 +74,12 @@ class Attempts:
             repeats = range(1, options.repeats + 1)
             self._keys[name] = [answer_key(case, n, reads) for case in cases for n in repeats]
         self.total = sum(len(self._distinct(system.name)) for system in self.to_ask)
-        self.missing = sum(len(self.lacking(system.name)) for system in self.to_ask)
+        self._due = {
+            (name, self._keys[name][number])
+            for name in (system.name for system in self.to_ask)
+            for number in self.lacking(name)
+        }
+        self.missing, self._news = len(self._due), Event()
 
     def _identity_of(self, system: System) -> str | None:
         """With the conditions that it answers under, which a resumed run must not change."""
@@ -82,6 +88,10 @@ class Attempts:
             given["user"] = cast(ModelClient, user.source).backend.name
         named = [f"{key} {_name_of(value)}" for key, value in given.items()]
         return ", ".join([system.identity or "an object", *named]) if named else system.identity
+
+    @property
+    def count(self) -> int:
+        return len(self.cases) * self.options.repeats
 
     def asked(self, number: int) -> tuple[Case, int]:
         """The case, and which repeat of it this is, from 1."""
@@ -110,56 +120,81 @@ class Attempts:
                 name, self._keys[name][number], {"id": case.id, "repeat": repeat}, made
             )
 
-    async def collect(self, dollars: float, done: OnAttempt, *, own_loop: bool) -> None:
-        """Ask for what is missing or failed, and spend no more than `dollars` on it."""
-        limit, spent_before, options = SpendingLimit(dollars), self.store.spent, self.options
+    def keep_recorded(self) -> None:
+        for name, recorded in self._recorded.items():
+            for number in self.lacking(name):
+                self._keep(name, number, recorded.attempt(*self.asked(number)))
 
+    @contextmanager
+    def collecting(
+        self, turns: Turns, limit: SpendingLimit, done: OnAttempt, *, own_loop: bool
+    ) -> Iterator[Collect]:
+        """Yields a function that asks for what is missing or failed in some blocks of cases."""
+        spent_before, options = self.store.spent, self.options
         limits = (options.timeout, options.max_calls, options.max_turns)
         rules, shared_state = Rules(*limits, self.user, options.on_interrupt, own_loop), Lock()
+        unasked = set(self._due)
 
         def note_spending() -> None:
             known = sum(used.cost or 0 for used in limit.usage.by_model.values())
             self.store.spent = spent_before + known
 
         async def ask(system: System, number: int) -> None:
+            if (due := (system.name, self._keys[system.name][number])) not in unasked:
+                return
+            unasked.remove(due)
             with spending_within(limit):
                 made = await attempt(system, *self.asked(number), rules, shared_state)
             note_spending()
             self._keep(system.name, number, made)
             done(system.name, made)
+            self._settle([due])
 
-        for name, recorded in self._recorded.items():
-            for number in self.lacking(name):
-                self._keep(name, number, recorded.attempt(*self.asked(number)))
-        try:
-            for system, numbers in self._turns():
+        async def take(lane: Iterator[tuple[System, list[int]]]) -> None:
+            for system, numbers in lane:
                 # Waiting for a model's own limit would count as latency.
                 most = [system.model.client.scheduler.limit] if system.model else []
-                width = min([self._concurrency, *most])
-                await for_each(numbers, partial(ask, system), width)
+                await for_each(numbers, partial(ask, system), min([options.width, *most]))
+
+        async def collect(blocks: Sequence[list[int]]) -> None:
+            try:
+                await for_each(turns.of_lanes(blocks), take, len(turns.lanes))
+            except BaseException:
+                self._settle(list(self._due))  # Or the judge would wait for them.
+                raise
+
+        try:
+            yield collect
         finally:
             if self.missing:
                 note_spending()
                 self.save({})
+
+    def _settle(self, keys: Iterable[tuple[str, str]]) -> None:
+        self._due.difference_update(keys)
+        self._news.set()  # This wakes all who wait, though it is cleared at once.
+        self._news.clear()
+
+    @property
+    def are_all_in(self) -> bool:
+        return not self._due
+
+    async def will_have(self, number: int, names: Sequence[str]) -> bool:
+        """Waits until these systems have been asked a case, and says if they all answered."""
+        keys = [(name, self._keys[name][number]) for name in names]
+        while not self._due.isdisjoint(keys):
+            await self._news.wait()
+        return all(self.store.is_answered(*key) for key in keys)
+
+    def keep_only(self, indices: Sequence[int]) -> None:
+        """Leave the other cases out of the results. Their answers stay in the folder."""
+        repeats = self.options.repeats
+        self.cases = DiskList(map(self.cases.__getitem__, indices))
+        for name, keys in self._keys.items():
+            self._keys[name] = [keys[i * repeats + n] for i in indices for n in range(repeats)]
+
+    def save_figures(self) -> None:
         self.save({name: self._figures(name) for name in self.systems})
-
-    def _turns(self) -> Iterator[tuple[System, list[int]]]:
-        """One system at a time, so that none slows another.
-
-        Each goes first on an equal share of the cases, since it may change what the next one
-        finds, as in a database. A few cases come before all others, so that a wrong key or
-        address shows before much is spent.
-        """
-        systems, options = self.to_ask, self.options
-        numbers = list(range(len(self.cases) * options.repeats))
-        Random(options.seed or 0).shuffle(numbers)
-        lacking = {system.name: set(self.lacking(system.name)) for system in systems}
-        for first in range(len(systems)):
-            share = sorted(numbers[first :: len(systems)])
-            trial = 0 if first else self._concurrency
-            for block in (share[:trial], share[trial:]):
-                for system in systems[first:] + systems[:first]:
-                    yield system, [number for number in block if number in lacking[system.name]]
 
     def have_a_field(self, field: str) -> bool:
         made = (self.get(name, n) for name in self.systems for n in self._distinct(name))
@@ -250,10 +285,10 @@ class Answers:
     """The attempts that gave an answer: a list of cases to grade, and a table of pairs to judge."""
 
     def __init__(self, attempts: Attempts, assumed: str | None = None) -> None:
-        """For an estimate, the text `assumed` stands in for each missing answer."""
+        """With `assumed`, that text stands in for each answer until it has come."""
         self.systems, self._attempts, self._assumed = attempts.systems, attempts, assumed
-        answered = np.array([attempts.answered(name) for name in self.systems])
-        self._usable = answered | bool(assumed)
+        answered = np.array([attempts.answered(name) for name in self.systems]) | bool(assumed)
+        self._usable = answered
         self._listed = np.argwhere(self._usable.T)
         is_void = np.zeros_like(answered)
         for place, number in np.argwhere(~answered).tolist():
@@ -290,9 +325,13 @@ class Answers:
     def __len__(self) -> int:
         return len(self._listed)
 
-    def __getitem__(self, index: int, /) -> Answered:
+    def answers_in(self, index: int) -> tuple[int, list[str]]:
+        """The number of an item's case, and its system."""
         number, place = self._listed[index].tolist()
-        name = self.systems[place]
+        return number, [self.systems[place]]
+
+    def __getitem__(self, index: int, /) -> Answered:
+        number, [name] = self.answers_in(index)
         case = self._case(number, f" {name}" if self.systems[1:] else "")
         return Answered.model_validate(
             case | {"response": self._response(name, number), "model": name}

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from langgraph_jury.errors import InputError, require_choice
+from langgraph_jury.errors import InputError, option, require_choice
 from langgraph_jury.files.disk import DiskList
 from langgraph_jury.files.pairs import open_pairs
 from langgraph_jury.files.questions import read_questions
@@ -36,6 +36,9 @@ def prepare(kind: Kind, options: Options, systems: Collection[str] | None = None
     for other in KINDS.keys() - {kind.name}:
         options.refuse(Options.names(other), f"is for a run of {other}. Leave it out.")
     options.check()
+    if kind is GRADES and not options.given(["min_score", "min_pass_rate"]):
+        floors = f"{option('min_pass_rate')} or {option('min_score')}"
+        options.refuse(["stop_early"], f"needs a question to settle. In `grade`, give {floors}.")
     if systems is None:
         options.refuse(ONLY_FOR_SYSTEMS, "is for systems that are asked, and none is given.")
     else:
@@ -55,6 +58,8 @@ def _check_systems(kind: Kind, options: Options, names: Collection[str]) -> None
             f"{len(names)} systems are given, and at most {MAX_SYSTEMS} can be ranked. Leave some "
             "out."
         )
+    if kind is not GRADES:
+        options.check_for_pairs_of(len(names))
     if options.max_pairs is not None:
         require_budget(options.max_pairs, len(names) - 1)
     for name in options.ask_again or ():

@@ -33,6 +33,9 @@ class Options:
     )
     limit: int | None = described(None, "N", "Take the first N rows.", least=1)
     sample: int | None = described(None, "N", "Take N questions at random.", least=1)
+    stop_early: bool = described(
+        False, "", "Take questions in a random order, and stop once the result is clear."
+    )
     seed: int | None = described(None, "N", "Makes random choices repeatable.")
     columns: dict[str, str] | None = described(
         None, "FIELD=COLUMN", "The column, or dotted path, of a field. FIELD= leaves it out."
@@ -118,6 +121,11 @@ class Options:
                     raise InputError(f"{option(name)} is {path!r}. Give a path.")
                 setattr(self, name, Path(path).expanduser())
 
+    @property
+    def width(self) -> int:
+        """How many questions are in progress at once."""
+        return self.concurrency or 8
+
     @classmethod
     def of(cls, keywords: dict[str, Any]) -> "Options":
         for name in keywords:
@@ -137,6 +145,13 @@ class Options:
     def refuse(self, names: Iterable[str], reason: str) -> None:
         for name in self.given(names):
             raise InputError(f"{option(name)} {reason}")
+
+    def check_for_pairs_of(self, systems: int) -> None:
+        if self.stop_early and systems > 2:
+            raise InputError(
+                f"{option('stop_early')} is for two systems, and there are {systems}. To rank them "
+                f"with fewer calls, give {option('max_pairs', 'N')}."
+            )
 
     def check(self) -> None:
         """Refuse a mistake now, so that it is not found only after a paid run."""
@@ -162,6 +177,12 @@ class Options:
         if self.on_interrupt is not None and not callable(self.on_interrupt):
             require_choice(option("on_interrupt"), self.on_interrupt, ["approve", "reject"])
         Selection(self.limit, self.sample)
+        if self.stop_early:
+            self.refuse(
+                ["limit", "max_pairs"],
+                f"cannot go with {option('stop_early')}, which picks its own questions. For the "
+                f"most that it may take, give {option('sample', 'N')}.",
+            )
         if self.gate is not None:
             Gate(self.gate, self.tolerance, self.max_failed, self.max_missed)
         GradeGate(self.min_score, self.min_pass_rate, self.max_failed, self.max_missed)

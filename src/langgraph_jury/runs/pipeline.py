@@ -5,42 +5,43 @@ Where the responses are recorded in files, the first stage is left out.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import chain, filterfalse
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any, cast
 
 from langgraph_jury.errors import CostLimitError, InputError, option, setting
 from langgraph_jury.files.disk import DiskList
 from langgraph_jury.files.shapes import cells_for
+from langgraph_jury.graph.builder import builder_of
 from langgraph_jury.judges.method import Judge, require_source
 from langgraph_jury.models.client import ModelClient
-from langgraph_jury.models.spending import SpendingLimit, spending_within
-from langgraph_jury.records import Row, Usage
-from langgraph_jury.records.cases import Case
+from langgraph_jury.models.spending import Share, SpendingLimit
+from langgraph_jury.records import Row
+from langgraph_jury.records.cases import Case, StopRule
 from langgraph_jury.records.json_data import Data
 from langgraph_jury.records.kinds import GRADES
-from langgraph_jury.runs.attempts import Answers, Attempts
+from langgraph_jury.runs.attempts import Answers, Attempts, Collect
+from langgraph_jury.runs.early_stop import EarlyStop
+from langgraph_jury.runs.judging import Judging
 from langgraph_jury.runs.options import Options
-from langgraph_jury.runs.pool import kind_of, open_pool
-from langgraph_jury.runs.progress import OnRow, Progress
+from langgraph_jury.runs.pool import kind_of
+from langgraph_jury.runs.progress import Progress
 from langgraph_jury.runs.recorded import read_recorded
 from langgraph_jury.runs.resuming import resume, reuse
-from langgraph_jury.runs.rounds import rounds
 from langgraph_jury.runs.store.answers import AnswerStore
 from langgraph_jury.runs.store.folder import (
     Run,
-    StoppedError,
     existing_header,
     locked,
     require_command,
     using,
     write_header,
 )
-from langgraph_jury.runs.store.ledger import Ledger
 from langgraph_jury.runs.store.selection import Items, Selection, Tournament
+from langgraph_jury.runs.turns import Turns
 from langgraph_jury.stats.win_rate import MIN_QUESTIONS
 from langgraph_jury.systems.loading import System
 from langgraph_jury.text import listed
@@ -108,6 +109,9 @@ class Job:
         self._options = replace(options, seed=cast(int, seed))
         self._selection = Selection(options.limit, options.sample, cast(int, seed))
         self._continues = options.resume
+        self._stop_rule: StopRule | None = None
+        self._ahead: Run | None = None
+        """The run as it was judged while the answers came."""
         self.attempts = self._attempts_of(systems) if systems else None
         self.has_begun_asking = False
         """Whether the folder's answers are now this job's, so that a stop can be resumed."""
@@ -139,40 +143,48 @@ class Job:
         self, on_row: Callable[[Row], object] | None = None, *, own_loop: bool = True
     ) -> Run:
         """Ask and judge what is missing. `on_row` gets each new result, once it is on disk."""
+        options = self._options
         if self.attempts:
             await self._ask(self.attempts, own_loop)
-        with self.run().begun() as run, self._progress.judging(run, self.resumed.supplied) as shown:
+        run = self.run()
+        stop = EarlyStop(run, options) if options.stop_early and not self.attempts else None
+        with run.begun(), self._progress.judging(run, self.resumed.supplied) as shown:
 
             def done(index: int | None, row: Row) -> None:
                 shown(index, row)
                 if on_row and index is not None:
                     on_row(row)
 
+            (limit := SpendingLimit(self._left())).charge(run.spent())
+            judging = Judging(run, self.resumed.judge, limit, options.scheduler, done)
             try:
-                await _judge(run, self.resumed.judge, done, self._options.scheduler, self._left())
+                await judging.complete(stop)
             except CostLimitError as error:
                 raise self._stop(run.spent().cost or 0, str(error)) from None
         return run
 
-    def run(self, assumed: str | None = None) -> Run:
-        """The second stage. For an estimate, the text `assumed` stands in for missing answers."""
+    def run(self, assumed: str | None = None, **more: Any) -> Run:
+        """The second stage. The text `assumed` stands in for the answers that have not come."""
         options = self._options
-        given = {"max_pairs": options.max_pairs, "ignored": sorted(options.ignore or ())}
+        given = {"max_pairs": options.max_pairs, "ignored": sorted(options.ignore or ()), **more}
         if self.attempts is None:
             again = self.resumed.judges_again(options.resume)
             return self.resumed.run(
                 self._items, self._selection, controls=options.controls, judge_again=again, **given
             )
         answers = Answers(self.attempts, assumed)
+        answers.coverage.stop_rule = self._stop_rule
         if len(self.attempts.cases) < len(self._items):
-            subset = {"all_questions": len(self._items)} | options.given(["limit", "sample"])
+            subset = {"limit": self._selection.limit, "sample": self._selection.sample}
+            subset["all_questions"] = len(self._items)
             answers.coverage = answers.coverage.model_copy(update=subset)
         whole = Selection(seed=self._selection.seed)
         if self.kind is GRADES:
-            return self.resumed.run(answers, whole, **given)
+            return self.resumed.run(answers, whole, ahead=self._ahead, **given)
         return self.resumed.run(
             Tournament(answers, answers.coverage),
             whole,
+            ahead=self._ahead,
             baseline=answers.systems[0],
             controls=self._has_controls(self.attempts),
             **given,
@@ -204,16 +216,44 @@ class Job:
         attempts.save({})  # Earlier answers are set aside before the run is marked as begun.
         write_header(self.folder, header, finished=False)
         self.has_begun_asking = True
-        judge_spent = (header.usage and header.usage.cost) or 0
+        attempts.keep_recorded()
+        user, options = builder_of(attempts.user), self._options
+        turns = Turns(attempts.to_ask, self.source.models(), user and user.source, options)
+        flows = turns.judge_is_apart and attempts.missing and not options.max_pairs
+        limit = SpendingLimit(self._left(self._judge_spent()))
         try:
-            with self._progress.asking(attempts) as done:
-                await attempts.collect(self._left(judge_spent), done, own_loop=own_loop)
+            with (
+                self._progress.asking(attempts) as done,
+                attempts.collecting(turns, Share(limit), done, own_loop=own_loop) as collect,
+            ):
+                if flows or options.stop_early:
+                    await self._ask_and_judge(attempts, collect, turns, limit)
+                else:
+                    await collect(turns.blocks(attempts.count))
         except CostLimitError as error:
-            raise self._stop(
-                judge_spent, f"{error} For a system, give {_price_of('NAME')}."
-            ) from None
+            hint = f"{error} For a system, give {_price_of('NAME')}."
+            raise self._stop(self._judge_spent(), hint) from None
+        attempts.save_figures()
         for field in filterfalse(attempts.have_a_field, self._options.ignore or ()):
             self._progress.warn(f"No answer has a field {field!r} to ignore. Check its spelling.")
+
+    async def _ask_and_judge(
+        self, attempts: Attempts, collect: Collect, turns: Turns, limit: SpendingLimit
+    ) -> None:
+        run, options = self.run("not yet", is_ahead=True), self._options
+        stop = EarlyStop(run, options) if options.stop_early else None
+        with run.begun():
+            share = Share(limit, run.spent())
+            judging = Judging(run, self.resumed.judge, share, options.scheduler, run.note_tried)
+            await judging.beside(attempts, collect, turns, stop)
+        self._ahead, self._stop_rule = run, stop.rule if stop else None
+        if stop and stop.stopped_at:
+            self._selection = replace(self._selection, sample=stop.stopped_at)
+            attempts.keep_only(self._selection.indices(attempts.cases))
+
+    def _judge_spent(self) -> float:
+        header = existing_header(self.folder)
+        return (header and header.usage and header.usage.cost) or 0
 
     def _set_up_models(self, attempts: Attempts) -> None:
         """A missing key or an unknown provider then shows before any answer is paid for."""
@@ -242,46 +282,6 @@ class Job:
 
         asking = asking_left(self.attempts) if self.attempts else {}
         return asking | judging_left(self.run(ASSUMED_ANSWER), self.resumed.judge)
-
-
-async def _judge(
-    run: Run, judge: Judge, done: OnRow, scheduler: str | None, dollars: float
-) -> None:
-    """Judge what an open run lacks. `dollars` include what the run has spent before."""
-    limit = SpendingLimit(dollars)
-
-    def waiting(ledger: Ledger, indices: list[int]) -> Iterator[tuple[int, Any]]:
-        for index in indices:
-            if scheduler:
-                limit.check()
-            yield index, ledger.pairs[index]
-
-    def record(ledger: Ledger, index: int, row: Row) -> None:
-        with using(run.folder):
-            ledger.append(index, row)
-        done(index if ledger is run.ledger else None, row)
-        if scheduler:  # Workers do not see the limit, so whole pairs are charged.
-            limit.charge(Usage(**row["usage"]))
-
-    batches = (batch for batch in _batches(run) if batch[1])
-    if first := next(batches, None):
-        limit.charge(run.spent())
-        try:
-            with spending_within(limit):
-                async with open_pool(judge, run.cache, scheduler) as pool:
-                    for ledger, indices in chain([first], batches):
-                        await pool.judge_all(waiting(ledger, indices), partial(record, ledger))
-        finally:
-            with suppress(StoppedError):  # On a full disk, the first error is the one to show.
-                run.keep_spent(limit.usage)
-    run.finish()
-
-
-def _batches(run: Run) -> Iterator[tuple[Ledger, list[int]]]:
-    if run.controls:
-        yield run.controls, run.pending_controls
-    for indices in rounds(run, run.matches) if run.matches else [run.pending]:
-        yield run.ledger, indices
 
 
 def _check_input(system: System, case: Case, progress: Progress) -> None:

@@ -30,14 +30,8 @@ class Pool:
     verdict_on: Callable[[State], Awaitable[State]]
     width: int
 
-    async def judge_all(
-        self, pairs: Iterable[tuple[int, Pair]], done: Callable[[int, Row], None]
-    ) -> None:
-        async def judge(numbered: tuple[int, Pair]) -> None:
-            index, pair = numbered
-            done(index, pair.model_dump() | await self.verdict_on(pair.texts()))
-
-        await for_each(pairs, judge, self.width)
+    async def row_for(self, pair: Pair) -> Row:
+        return pair.model_dump() | await self.verdict_on(pair.texts())
 
 
 async def for_each(items: Iterable[T], work: Callable[[T], Awaitable[None]], width: int) -> None:

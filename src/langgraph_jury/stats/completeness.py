@@ -18,12 +18,14 @@ def completeness(
     total = max(coverage.questions or asked + lost, lost)
     # A share of the whole input, since a limit or a sample takes only answered questions.
     unanswered = lost / total if total else 0.0
+    rule = coverage.stop_rule
     return {
         "unanswered": coverage.unanswered,
         "unanswered_by": {name: count for name, count in coverage.unanswered_by.items() if count},
         "void": coverage.void,
         "input_questions": total,
         "subset": _subset(coverage, len(questions), asked, items),
+        "stopped_early": (coverage.sample or rule.budget) < rule.budget if rule else None,
         "possible_pairs": coverage.pairs if coverage.max_pairs else None,
         "failed_share": unanswered + (1 - unanswered) * _share(failed, questions),
     }

@@ -20,6 +20,7 @@ from langgraph_jury.stats.labels import Checked, about_the_labels, measuring_row
 from langgraph_jury.stats.obstacles import grader_fault, unanswered_questions, unfinished
 from langgraph_jury.stats.reliability import pass_k, task_of
 from langgraph_jury.stats.resampling import Numbers, mean_interval, question_key
+from langgraph_jury.stats.sequential import place_of, sequential_estimate, widened
 from langgraph_jury.stats.summary import RunFacts
 from langgraph_jury.stats.win_rate import MIN_QUESTIONS
 
@@ -46,6 +47,8 @@ class _Graded(NamedTuple):
     missed: tuple[str, ...]
     answer: AnswerFacts
     task: tuple[str | None, str]
+    place: str
+    """Its question's place in the order of a run that may stop early."""
     verdict: Row
     """The grader's own, whatever the labels say."""
 
@@ -59,7 +62,7 @@ def grade_summary(rows: Iterable[Row], checked: Checked, run: RunFacts, seed: in
     spelled: dict[str, str] = {}
     for own in rows:
         row = relabelled(own, checked.labels.get(own["id"]))
-        graded = _graded(row, own, run.was_asked)
+        graded = _graded(row, own, run)
         models[row["model"] or _UNNAMED].append(graded)
         usage += Usage(**row["usage"])
         if row["category"] is not None:
@@ -127,18 +130,19 @@ def _on_the_grader(verdicts: Sequence[Row], checked: Checked, seed: int) -> Summ
     }
 
 
-def _graded(row: Row, own: Row, was_asked: bool) -> _Graded:
+def _graded(row: Row, own: Row, run: RunFacts) -> _Graded:
     checks = {r["criterion"]: r["score"] for r in row["reviews"] if r.get("kind") == "function"}
     answer = AnswerFacts.of(row["response"], row["reference"], checks)
     if row["reference"] and row["passed"]:  # The grader has compared the two.
         answer = answer._replace(is_shown_right=True)
     unmet = (r.criterion for r in last_reviews_in(row) if r.required and r.met is False)
     question = fingerprint(row.get("task") or question_key(row["question"]))
-    score, task = _Score(question, row["score"], row["passed"]), task_of(row, was_asked)
+    score, task = _Score(question, row["score"], row["passed"]), task_of(row, run.was_asked)
     verdict = {name: own[name] for name in ("id", "score", "passed", "status")}
     verdict["question"] = question
     missed = () if row["passed"] else tuple(unmet)  # A label may have passed it.
-    return _Graded(score, row["status"], missed, answer, (row["model"], task), verdict)
+    place = place_of(row, rule.seed) if (rule := run.coverage.stop_rule) else ""
+    return _Graded(score, row["status"], missed, answer, (row["model"], task), place, verdict)
 
 
 def _for_a_gate(
@@ -147,9 +151,10 @@ def _for_a_gate(
     scores = [each.score for each in rows]
     questions, graded = _numbered(scores), [each for each in scores if each.score is not None]
     passes = np.array([bool(each.passed) for each in graded], dtype=float)
-    return {
+    ordinary = mean_interval(passes, _numbered(graded), seed=seed)
+    summary: Summary = {
         **_figures(scores, seed),
-        "pass_rate_interval": mean_interval(passes, _numbered(graded), seed=seed),
+        "pass_rate_interval": ordinary,
         **_corrected([each.verdict for each in rows], checked, questions, seed),
         **completeness([each.status != "ok" for each in rows], questions, coverage, GRADES.items),
         "pass_k": pass_k((r.task, r.score.passed) for r in rows if r.score.passed is not None),
@@ -157,6 +162,29 @@ def _for_a_gate(
         **misses([each.missed for each in rows], questions),
         "truncated": sum(each.answer.is_truncated for each in rows),
         "one_answer": [name] * gives_one_answer([each.answer for each in rows], questions),
+    }
+    if rule := coverage.stop_rule:
+        summary |= _under_the_rule(summary, rows, rule.budget, ordinary)
+    return summary
+
+
+def _under_the_rule(
+    summary: Summary, rows: Sequence[_Graded], budget: int, ordinary: list[float]
+) -> Summary:
+    """The figures of a run that was free to stop after any question."""
+    places = [each.place for each in rows]
+    scores = np.array([each.score.score for each in rows], dtype=float)
+    passes = np.array([each.score.passed for each in rows], dtype=float)
+    mean, interval = sequential_estimate(scores, places, budget)
+    rate, of_the_rate = sequential_estimate(passes, places, budget)
+    if summary["correction"]:
+        rate = summary["pass_rate"]
+        of_the_rate = widened(summary["pass_rate_interval"], ordinary, of_the_rate)
+    return {
+        "mean_score": mean,
+        "interval": interval,
+        "pass_rate": rate,
+        "pass_rate_interval": of_the_rate,
     }
 
 
@@ -184,7 +212,10 @@ def _of_model(
     gaps, void = coverage.unanswered_by.get(name, 0), coverage.void_by.get(name, 0)
     asked = len({each.score.question for each in rows}) + gaps + void
     own = Coverage(questions=asked, unanswered=gaps, unanswered_by={name: gaps}, void=void)
-    return {"name": name, **_for_a_gate(name, rows, checked, own, seed)}
+    own.stop_rule = coverage.stop_rule
+    summary = _for_a_gate(name, rows, checked, own, seed)
+    del summary["stopped_early"]  # That is a fact of the whole run.
+    return {"name": name, **summary}
 
 
 def worst_first(row: Row) -> tuple[Any, ...]:

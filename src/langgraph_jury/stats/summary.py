@@ -8,7 +8,7 @@ import numpy as np
 
 from langgraph_jury.errors import option
 from langgraph_jury.records import Row, Usage, fingerprint
-from langgraph_jury.records.cases import Coverage
+from langgraph_jury.records.cases import Coverage, StopRule
 from langgraph_jury.records.messages import holds_thinking, same_response
 from langgraph_jury.records.results import is_read_alone
 from langgraph_jury.records.summary import Controls, Estimate, Ranked, Summary
@@ -29,8 +29,9 @@ from langgraph_jury.stats.logistic import length_controlled, length_gap
 from langgraph_jury.stats.obstacles import contradiction, unfinished
 from langgraph_jury.stats.ranking import MAX_SYSTEMS, open_neighbours, ranking
 from langgraph_jury.stats.resampling import Floats, Numbers, question_key, question_numbers
+from langgraph_jury.stats.sequential import CRITICAL_VALUE, place_of, sequential_estimate, widened
 from langgraph_jury.stats.systems import Systems, baseline_by_name, match_of
-from langgraph_jury.stats.win_rate import MIN_QUESTIONS, detectable_loss, win_rate
+from langgraph_jury.stats.win_rate import MIN_QUESTIONS, decide, detectable_loss, win_rate
 
 _CURVE_STEPS = 20
 _KEPT = (
@@ -61,7 +62,7 @@ def full_summary(rows: Sequence[Row], checked: Checked, run: RunFacts, seed: int
     whole_rows, rows, usage = rows, [], Usage()
     for row, question in zip(whole_rows, questions, strict=True):
         # Padded, so that a subset of these rows numbers its questions in the same order.
-        rows.append(without_texts(row) | {"question": f"{question:012}"})
+        rows.append(without_texts(row, run.coverage.stop_rule) | {"question": f"{question:012}"})
         usage += Usage(**row["usage"])
     summary = overview(rows, questions, checked, run, seed)
     summary["without_labels"] = None
@@ -102,7 +103,7 @@ def _leader(summary: Summary) -> str:
     return f"{better} would be better" if better else "the result would be inconclusive"
 
 
-def without_texts(row: Row) -> Row:
+def without_texts(row: Row, rule: StopRule | None = None) -> Row:
     """What the figures need of a row: little enough to keep for every pair of a large run."""
     a, b = row.get("response_a", ""), row.get("response_b", "")
     checks = [review for review in row.get("reviews", ()) if review.get("kind") == "function"]
@@ -118,6 +119,7 @@ def without_texts(row: Row) -> Row:
     label_model = (row.get("metadata") or {}).get("label_model")
     return {name: row.get(name) for name in _KEPT} | {
         "question": fingerprint(question_key(row["question"])),
+        "place": rule and place_of(row, rule.seed),
         "response_a": "a",
         "response_b": "a" if same_response(a, b) else "b",
         "thinking": holds_thinking(a) or holds_thinking(b),
@@ -165,6 +167,7 @@ def overview(
         "ranking": None,
         "open_neighbours": None,
     }
+    ordinary = summary["interval"]
     if systems.ranked:
         summary |= {"win_rate_b": None, "interval": None, "decision": None, "detectable_loss": None}
         summary["ranking"] = ranked = _ranking(rows, systems, scores, questions, seed)
@@ -173,9 +176,28 @@ def overview(
         judge = systems.scores(row["winner"] for row in rows)
         human, known = (np.where(systems.swapped, 1 - s, s) for s in (human, checked.scores(rows)))
         summary |= _corrected(judge, human, known, questions, seed)
+    if (rule := run.coverage.stop_rule) and not systems.ranked:
+        summary |= _under_the_rule(summary, scores, [row["place"] for row in rows], rule, ordinary)
     summary["warnings"] = [*checked.warnings, *warnings_on(summary, rows, systems)]
     summary["warnings"] += secrets_warning([each for row in rows for each in row["answers"]])
     return summary
+
+
+def _under_the_rule(
+    summary: Summary, scores: Floats, places: list[str], rule: StopRule, ordinary: list[float]
+) -> Summary:
+    """The figures of a run that was free to stop after any question."""
+    rate, interval = sequential_estimate(scores, places, rule.budget)
+    asked, could_take = summary["questions"], rule.budget
+    if correction := summary["correction"]:
+        rate, interval = summary["win_rate_b"], widened(summary["interval"], ordinary, interval)
+        asked = could_take = correction["questions"]
+    return {
+        "win_rate_b": rate,
+        "interval": interval,
+        "decision": decide(interval, asked),
+        "detectable_loss": detectable_loss(np.arange(could_take), CRITICAL_VALUE),
+    }
 
 
 def _on_the_answers(rows: Sequence[Row], systems: Systems, questions: Numbers) -> Summary:

@@ -59,7 +59,7 @@ class Backend:
     timeout = DEFAULT_TIMEOUT
     shortest_cached_prefix = math.inf
     """The shortest start of a prompt, in characters, that the server caches."""
-    embedded = False
+    embedded = is_ollama = False
     hides_model = False
     """True for a wrapper such as `with_fallbacks`, where only a reply names its model."""
     sends_schema = False
@@ -78,6 +78,8 @@ class Backend:
         """All that decides the model's answers. It may hold a secret, so it is only ever hashed."""
         self.identity = without_secrets(self.cache_identity)
         self.price: Price | None = None
+        self.server = name
+        """The host that answers, or else the provider."""
         self.reload: partial[Any] | None = None
         """Loads the same model again, and can be pickled. Only a model from a spec has it."""
         self._build = build

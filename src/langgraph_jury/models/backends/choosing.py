@@ -10,7 +10,7 @@ from langchain_core.runnables import Runnable
 
 from langgraph_jury.errors import InputError
 from langgraph_jury.models import objects
-from langgraph_jury.models.addresses import address_of
+from langgraph_jury.models.addresses import address_of, host_of
 from langgraph_jury.models.backends.base import DEFAULT_TIMEOUT, Backend
 from langgraph_jury.models.backends.completion import CompletionBackend, CompletionServerBackend
 from langgraph_jury.models.backends.embedded import EmbeddedBackend, embedded_client
@@ -61,6 +61,7 @@ def backend_for_spec(
         backend: Backend = kind(spec, settings, build)
     else:
         backend = Backend(spec, settings, partial(_provider_client, prefix, name, given))
+    backend.server = host_of(address) if address else prefix
     backend.timeout = timeout or (math.inf if backend.embedded else DEFAULT_TIMEOUT)
     backend.price = FREE if backend.embedded else listed_price(prefix, name, address)
     return backend
@@ -104,6 +105,7 @@ def backend_for_object(model: Any) -> Backend:
     name, settings = object_name(model), object_settings(model)
     backend = kind(name, settings, lambda: objects.rewrapped(model, prepare()))
     backend.price = listed_price(provider, model_name(inner), address)
+    backend.server = host_of(address) if address else provider
     backend.timeout = objects.timeout_of(inner) or DEFAULT_TIMEOUT
     backend.hides_model = not isinstance(inner, BaseLanguageModel)
     return backend

@@ -50,6 +50,7 @@ class _OllamaError(Exception):
 class OllamaBackend(Backend):
     # Ollama serves one request at a time by default; more would only break up shared prefixes.
     default_concurrency = 1
+    is_ollama = True
     shortest_cached_prefix = 800
     sends_schema = True
     to_finish = TO_STOP_THINKING

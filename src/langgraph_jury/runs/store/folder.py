@@ -55,6 +55,9 @@ class Run:
     Verdicts on pairs outside the selection are set aside. With `controls=None`, the run has
     controls if it had them before. `judge_again` drops the folder's verdicts, though not its
     cached replies. `header_fields` go into `run.json`.
+
+    A run that `is_ahead` is judged while its answers come, so it has no controls yet. The run of
+    all the answers then follows it, and does not try again what it has tried.
     """
 
     def __init__(
@@ -68,6 +71,8 @@ class Run:
         controls: bool | None = None,
         max_pairs: int | None = None,
         judge_again: bool = False,
+        is_ahead: bool = False,
+        ahead: "Run | None" = None,
         **header_fields: Any,
     ) -> None:
         self.folder, self.pairs, self.kind = folder, pairs, kind
@@ -90,12 +95,18 @@ class Run:
         picked = {*self.ledger.indices()} - self.ledger.set_aside if self._keeps_picks else ()
         self.selected = sorted(picked) if max_pairs else selection.indices(pairs)
         self.pending = self.ledger.pending(self.selected)
+        self.tried: set[str] = ahead.tried if ahead else set()
+        """The ids of the rows that were judged while the answers came."""
+        if ahead:
+            self.pending = [index for index in self.pending if pairs[index].id not in self.tried]
+            self.ledger.outdated, self.ledger.damaged = ahead.ledger.outdated, ahead.ledger.damaged
         self.matches = affordable_matches(pairs, self.selected, max_pairs) if max_pairs else None
         wanted = before.controls if controls is None else controls
         kinds = (
             before.control_kinds if before.controls and not self._forgets else list(CONTROL_KINDS)
         )
-        self.controls = self._control_ledger(self.selected, kinds) if wanted else None
+        has_controls = wanted and not is_ahead
+        self.controls = self._control_ledger(self.selected, kinds) if has_controls else None
         self.header = before.model_copy(
             update={
                 "format_version": FORMAT_VERSION,
@@ -143,6 +154,15 @@ class Run:
         if self.ledger.set_aside.intersection(indices):
             self._rewrite()
         return pending
+
+    def note_tried(self, index: int | None, row: Row) -> None:
+        self.tried.add(row["id"])
+
+    def keep_sample(self, questions: int) -> None:
+        """Select no more than the first so many questions of the random order."""
+        self.selection = replace(self.selection, sample=questions)
+        self.selected = self.selection.indices(self.pairs)
+        self.header.coverage.sample = questions
 
     def row(self, index: int) -> Row:
         with using(self.folder):

@@ -11,7 +11,7 @@ from langgraph_jury.errors import InputError, option
 from langgraph_jury.records import Pair, fingerprint
 from langgraph_jury.records.cases import Coverage, coverage_of
 from langgraph_jury.stats.matches import ListedMatches, Matches, RoundRobin, require_budget
-from langgraph_jury.stats.resampling import question_key
+from langgraph_jury.stats.sequential import place_of
 
 
 class Items(Protocol):
@@ -49,12 +49,16 @@ class Tournament:
         return len(self.matches)
 
     def __getitem__(self, index: int, /) -> Pair:
-        a, b, question = self.matches.describe(index)
-        names = self.matches.systems
-        return self._edited(self._table.pair(question, names[a], names[b]))
+        question, names = self.answers_in(index)
+        return self._edited(self._table.pair(question, *names))
 
     def __iter__(self) -> Iterator[Pair]:
         return map(self.__getitem__, range(len(self)))
+
+    def answers_in(self, index: int) -> tuple[int, list[str]]:
+        """The number of a pair's question, and its systems."""
+        a, b, question = self.matches.describe(index)
+        return question, [self.matches.systems[a], self.matches.systems[b]]
 
     def find(self, keys: Set[tuple[str, str, str]]) -> Iterator[int]:
         """The pairs with one of these values of `match_key`, without making all the others."""
@@ -101,17 +105,16 @@ class Selection:
 
     def indices(self, pairs: Items) -> list[int]:
         if self.sample:
-            return sorted(i for group in self._by_question(pairs)[: self.sample] for i in group)
+            return sorted(i for group in self.by_question(pairs) for i in group)
         return list(range(len(pairs))[: self.limit])
 
     def coverage(self, pairs: Items) -> Coverage:
         given = {name: value for name, value in vars(self).items() if value and name != "seed"}
         return coverage_of(pairs).model_copy(update={"pairs": len(pairs), **given})
 
-    def _by_question(self, pairs: Items) -> list[list[int]]:
+    def by_question(self, pairs: Items) -> list[list[int]]:
         """Ordered by a hash, so that a larger sample holds a smaller one in any order of rows."""
         groups: dict[str, list[int]] = {}
         for index, pair in enumerate(pairs):
-            key = fingerprint(["sample", self.seed, question_key(pair.question)])
-            groups.setdefault(key, []).append(index)
-        return [groups[key] for key in sorted(groups)]
+            groups.setdefault(place_of(vars(pair), self.seed), []).append(index)
+        return [groups[key] for key in sorted(groups)[: self.sample]]
