@@ -1,6 +1,5 @@
 """What `compare` saves by stopping early, and by keeping every server busy."""
 
-import math
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from benchmarks.speed.client import stand_in
 from benchmarks.speed.common import timed
 from langgraph_jury import compare, create_baseline_judge, judge_pairs, load_model
-from langgraph_jury.runs.options import Options
+from langgraph_jury.runs.early_stop import block_size
 from langgraph_jury.stats.sequential import is_shown_above
 from langgraph_jury.stats.win_rate import MIN_QUESTIONS
 
@@ -17,11 +16,13 @@ QUESTIONS = [f"Question {number}?" for number in range(240)]
 
 
 def _stop(scores):
-    """The questions that were asked, in whole blocks, and whether a winner was named."""
-    for count in range(MIN_QUESTIONS, BUDGET + 1):
-        seen = scores[:count]
-        if is_shown_above(seen if seen.mean() > 0.5 else 1 - seen, 0.5, BUDGET):
-            return min(math.ceil(count / Options().width) * Options().width, BUDGET), True
+    """The questions that were asked, and whether a winner was named."""
+    count = 0
+    while count < BUDGET:
+        seen = scores[: (count := min(count + block_size(count), BUDGET))]
+        leader = seen if seen.mean() > 0.5 else 1 - seen
+        if count >= MIN_QUESTIONS and is_shown_above(leader, np.ones(count), 0.5, BUDGET):
+            return count, True
     return BUDGET, False
 
 

@@ -1,5 +1,6 @@
 """Answers flow to the judge as they come, and systems on separate servers work at once."""
 
+import json
 import threading
 
 import pytest
@@ -55,6 +56,20 @@ def test_one_cost_limit_holds_for_systems_and_judge_together(tmp_path):
         summary = compare(systems, MANY, resume=True, controls=False, **options)
     assert (summary["pairs"], new.count, judging.count) == (80, 80, 160)
     assert summary["usage"]["cost"] == pytest.approx(1.6)
+
+
+def test_what_the_judge_spent_before_a_kill_counts_against_the_limit(tmp_path):
+    price = {"price": (100, 0), "max_concurrency": 1}
+    with Loopback(lambda call: f"Yes: {call.prompt}") as new, Loopback() as judging:
+        systems = {"old": wombat, "new": new.model("vllm", **price)}
+        options = {"judge": quokka_judge(judging.model("vllm", **price)), "out": tmp_path}
+        with pytest.raises(CostLimitError):
+            compare(systems, MANY, max_cost=0.6, **options)
+        header = json.loads((tmp_path / "run.json").read_bytes())
+        (tmp_path / "run.json").write_text(json.dumps(header | {"usage": None}))
+        with pytest.raises(CostLimitError):
+            compare(systems, MANY, max_cost=0.8, resume=True, **options)
+    assert new.count + judging.count <= 86  # The pairs in flight are in no row.
 
 
 def test_a_judge_with_a_wrong_key_stops_the_asking(tmp_path):

@@ -60,7 +60,7 @@ def test_it_asks_few_questions_and_every_later_report_allows_for_the_stop(tmp_pa
     old, new = Agent(0), Agent(0.5)
     summary = compared(old, new, tmp_path, gate="better")
     count = summary["questions"]
-    assert 20 <= count < 60 and count <= len(new.asked) == len(old.asked) < count + 8
+    assert 20 <= count == len(new.asked) == len(old.asked) < 60
     assert summary["gate"]["passed"] and summary["stopped_early"] and summary["unanswered"] == 0
     assert summary["subset"] == f"a random sample of {count} of 200 questions"
     assert [each["answered"] for each in summary["by_system"]] == [count, count]
@@ -84,13 +84,28 @@ def test_equal_systems_are_asked_everything_and_keep_the_wider_interval(tmp_path
     assert (summary["questions"], summary["stopped_early"]) == (40, False)
     assert summary["decision"] == "inconclusive"
     plain = compared(Agent(0.5), Agent(0.5), tmp_path / "plain", sample=40, stop_early=False)
-    assert summary["detectable_loss"] > plain["detectable_loss"]
+    assert summary["interval"][0] < plain["interval"][0] == summary["ordinary_interval"][0]
 
 
 @pytest.mark.parametrize("gate", ["no-regression", "not-worse"])
 def test_a_worse_system_fails_early(tmp_path, gate):
     summary = compared(Agent(0.9), Agent(0.1), tmp_path, gate=gate)
     assert summary["stopped_early"] and not summary["gate"]["passed"]
+
+
+def test_the_wider_interval_lets_no_regression_through(tmp_path):
+    old, new = Agent(0.58), lambda q: Agent(0.42)(f"Question {199 - int(q.split()[1])}")
+    summary = compared(old, new, tmp_path, gate="no-regression")
+    assert summary["interval"][1] > 0.5 and not summary["gate"]["passed"]
+    assert "new is worse. The ordinary interval" in summary["gate"]["reason"]
+
+
+def test_questions_with_many_rows_weigh_as_they_do_in_a_plain_run(tmp_path):
+    rows = [{"question": f"Easy {n}"} for n in range(54)]
+    rows += [{"question": f"Hard {n % 6}", "context": f"{n}"} for n in range(120)]
+    options = {"grader": GRADER, "out": tmp_path, "stop_early": True, "min_pass_rate": 0.6}
+    summary = grade(lambda question: question.replace("Easy", "quokka"), rows, **options)
+    assert not summary["gate"]["passed"] and summary["pass_rate_interval"][0] < 54 / 174
 
 
 def test_not_worse_stops_at_its_own_floor(tmp_path):
@@ -107,7 +122,7 @@ def test_it_does_not_stop_while_too_much_is_unanswered(tmp_path):
 
 def test_controls_still_test_the_judge(tmp_path):
     summary = compared(Agent(0), Agent(1), tmp_path, judge=quokka_judge(), gate="better")
-    assert summary["questions"] == 20 and summary["controls"]["says_nothing"]["pairs"] == 10
+    assert summary["questions"] == 24 and summary["controls"]["says_nothing"]["pairs"] == 10
 
 
 def test_repeats_of_a_question_count_once(tmp_path):
@@ -121,7 +136,7 @@ def test_a_resumed_run_stops_at_the_same_place_or_goes_on_to_the_end(tmp_path):
     assert not new.asked
     whole = compared(old, new, tmp_path, resume=True, stop_early=False)
     assert (whole["questions"], whole["stopped_early"], whole["subset"]) == (200, None, None)
-    assert len(new.asked) <= 200 - first["questions"]
+    assert len(new.asked) == 200 - first["questions"]
 
 
 @pytest.mark.parametrize("floor", ["min_pass_rate", "min_score"])
@@ -164,13 +179,13 @@ def test_labels_that_correct_a_stopped_run_leave_its_interval_wider(tmp_path):
     assert stopped["interval"][0] < plain["interval"][0]
 
 
-def test_the_command_prints_only_the_rows_that_count(command):  # noqa: F811
+def test_the_command_prints_the_rows_that_it_took(command):  # noqa: F811
     answer = Agent(1)
     lines = [json.dumps({"question": q, "response": answer(q)}) for q in QUESTIONS]
     Path("answers.jsonl").write_text("\n".join(lines))
     flags = ["--criteria", "Right", "--min-pass-rate", "0.5", "--stop-early", "--json"]
     done = command("grade", "answers.jsonl", *flags, "--out", "run")
-    assert len(done.out.splitlines()) == summarize("run")["responses"] == 20
+    assert len(done.out.splitlines()) == summarize("run")["responses"] == 24
     assert "stopped early" in " ".join(done.err.split())
 
 

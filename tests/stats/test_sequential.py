@@ -3,12 +3,17 @@
 import numpy as np
 import pytest
 
-from langgraph_jury.stats.sequential import is_shown_above, sequential_estimate, widened
+from langgraph_jury.stats import sequential
+from langgraph_jury.stats.sequential import widened
 
 
-def estimate(values, budget=500, places=None):
+def is_shown_above(scores, floor, budget):
+    return sequential.is_shown_above(scores, np.ones(len(scores)), floor, budget)
+
+
+def interval(values, places=None, most_rows=1):
     places = places or [f"{n:04}" for n in range(len(values))]
-    return sequential_estimate(np.array(values, dtype=float), places, budget)
+    return sequential.sequential_interval(np.array(values, dtype=float), places, 500, most_rows)
 
 
 def test_a_mean_is_ruled_out_once_the_stake_has_grown_fortyfold():
@@ -29,20 +34,22 @@ def test_the_true_rate_is_seldom_ruled_out_at_any_look(rate):
 
 def test_the_interval_excludes_just_what_is_ruled_out():
     scores = 1.0 * (np.random.default_rng(1).random(200) < 0.7)
-    mean, (low, high) = estimate(scores)
-    assert 0.5 < low < mean == scores.mean() < high < 0.9
+    low, high = interval(scores)
+    assert 0.5 < low < scores.mean() < high < 0.9
     assert is_shown_above(scores, low - 1e-6, 500) and not is_shown_above(scores, low + 1e-6, 500)
 
 
-def test_questions_count_once_and_in_their_own_order():
-    values, places = [1, 1, 1, 0, np.nan] * 30, [f"{n:02}{q}" for n in range(30) for q in "aaabc"]
-    assert estimate(values, places=places) == estimate([1, 0] * 30)
-    assert estimate(values[::-1], places=places[::-1]) == estimate([1, 0] * 30)
+def test_a_question_weighs_as_much_as_its_rows_in_any_order_of_them():
+    values = [1, 1, 1, 0, np.nan] * 200
+    places = [f"{n:03}{q}" for n in range(200) for q in "aaabc"]
+    low, high = interval(values, places, most_rows=3)
+    assert 0.6 < low < 0.75 < high < 0.9
+    assert interval(values[::-1], places[::-1], most_rows=3) == [low, high]
 
 
 @pytest.mark.parametrize("values", [[], [np.nan]])
 def test_no_score_rules_nothing_out(values):
-    assert estimate(values) == (None, [0, 1])
+    assert interval(values) == [0, 1]
 
 
 def test_a_corrected_interval_is_widened_and_never_narrowed():

@@ -43,7 +43,8 @@ class ShownProgress(Progress):
         if kept := attempts.total - attempts.missing:
             note(f"Keeping {kept:,} of {attempts.total:,} answers in {attempts.folder}")
         else:
-            note(f"Answers to collect: {attempts.total:,}. Run folder: {attempts.folder}")
+            most = "at most " * attempts.options.stop_early
+            note(f"Answers to collect: {most}{attempts.total:,}. Run folder: {attempts.folder}")
         failing = set[tuple[str, str]]()
 
         def done(name: str, made: Attempt) -> None:
@@ -102,12 +103,13 @@ def _note_start(run: "Run", supplied: str) -> None:
     """Say what the folder already holds."""
     kind, size = run.kind, f"{run.size:,}"
     if run.tried:
-        done = f"{run.size - run.to_judge:,} of {size}"
-        note(f"{kind.items.capitalize()} {kind.done} as the answers came: {done}.")
+        usage = sum((Usage(**each) for each in run.tried.values()), Usage())
+        note(f"{kind.done.capitalize()} {len(run.tried):,} between the answers. {_used(usage)}")
     elif kept := run.size - run.to_judge:
         note(f"Resuming: {kept:,} of {size} {kind.items} are already {kind.done} in {run.folder}")
     else:
         size = f"at most {size} ({len(run.pairs):,} possible)" if run.matches else size
+        size = f"at most {size}" if run.header.coverage.stop_rule else size
         note(f"{kind.items.capitalize()} to {kind.command}: {size}. Run folder: {run.folder}")
     if run.pending_controls:
         note(f"Control pairs to judge first: {len(run.pending_controls)}.")
@@ -152,12 +154,10 @@ class _Bar:
         if err.is_interactive:
             self._bar.stop()
         if self._judged:
-            usage, elapsed = self._usage, _clock(time.monotonic() - self._started)
+            elapsed = _clock(time.monotonic() - self._started)
             note(
-                f"{self._verb} {self._judged:,} in {elapsed}, of which "
-                f"{self._failed:,} failed. Calls: {usage.calls:,}. Tokens: {usage.input_tokens:,} "
-                f"in ({usage.cached_tokens:,} cached), {usage.output_tokens:,} out."
-                + (f" Cost: ${usage.cost:,.4g}." if usage.cost else "")
+                f"{self._verb} {self._judged:,} in {elapsed}, of which {self._failed:,} failed. "
+                + _used(self._usage)
             )
 
     def add(self, usage: Usage, *, failed: bool) -> None:
@@ -188,6 +188,14 @@ class _Bar:
             parts.append(f"{_clock(seconds_each * (self._total - done))} left")
         tokens = self._usage.input_tokens + self._usage.output_tokens
         return ", ".join([*parts, f"{self._failed:,} failed", f"{tokens:,} tokens"])
+
+
+def _used(usage: Usage) -> str:
+    cost = f" Cost: ${usage.cost:,.4g}." if usage.cost else ""
+    return (
+        f"Calls: {usage.calls:,}. Tokens: {usage.input_tokens:,} in ({usage.cached_tokens:,} "
+        f"cached), {usage.output_tokens:,} out.{cost}"
+    )
 
 
 def _clock(seconds: float) -> str:

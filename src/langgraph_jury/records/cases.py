@@ -233,6 +233,7 @@ class StopRule(BaseModel):
 
     seed: int = Field(description="It sets the order of the questions.")
     budget: int = Field(ge=1, description="The most questions that the run would have taken.")
+    most_rows: int = Field(ge=1, description="The most rows that a question has, of one model.")
 
 
 class Coverage(BaseModel):

@@ -210,6 +210,8 @@ class Summary(TypedDict, total=False):
     """What the judge alone would find, where the labels change that."""
     partial_unchecked: int
     detectable_loss: float | None
+    ordinary_interval: Interval
+    """Only of a run that was free to stop early: the interval that does not allow for that."""
     length_controlled: Estimate | None
     by_turn: list[WinRate]
     rare_criteria: int

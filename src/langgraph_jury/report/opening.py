@@ -42,7 +42,7 @@ def opening(summary: Summary) -> Opening:
         evidence.append(f"Answers cut short by a limit or a filter: {summary['truncated']:,}.")
     if summary["subset"]:
         evidence.append(f"This covers only {summary['subset']}.")
-    if (stopped := summary["stopped_early"]) is not None:
+    if (stopped := summary["stopped_early"]) is not None and summary["questions"]:
         what = "stopped early, as the result was clear" if stopped else "was free to stop early"
         evidence.append(f"The run {what}. Its main interval is wider, to allow for that.")
     gate = summary.get("gate")

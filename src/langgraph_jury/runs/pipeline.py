@@ -243,7 +243,8 @@ class Job:
         run, options = self.run("not yet", is_ahead=True), self._options
         stop = EarlyStop(run, options) if options.stop_early else None
         with run.begun():
-            share = Share(limit, run.spent())
+            share = Share(limit, spent := run.spent())
+            limit.dollars = self._left(spent.cost or 0)  # After a kill, the header lacks some.
             judging = Judging(run, self.resumed.judge, share, options.scheduler, run.note_tried)
             await judging.beside(attempts, collect, turns, stop)
         self._ahead, self._stop_rule = run, stop.rule if stop else None

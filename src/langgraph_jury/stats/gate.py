@@ -50,6 +50,9 @@ class Gate:
         rate = f"The interval of {b}'s win rate"
         look = f"See the pairs that {b} lost in the report."
         if self.rule == "no-regression":
+            # Stopping early widens the interval, which must not let a regression through.
+            if (ordinary := summary.get("ordinary_interval")) and ordinary[1] < high:
+                high, rate = ordinary[1], f"The ordinary interval of {b}'s win rate"
             passed = high >= 0.5
             if passed and win_rate < LEAST_WIN_RATE - 1e-12:
                 return False, f"{_undecided(summary, b)} {look}"

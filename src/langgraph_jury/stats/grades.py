@@ -20,7 +20,7 @@ from langgraph_jury.stats.labels import Checked, about_the_labels, measuring_row
 from langgraph_jury.stats.obstacles import grader_fault, unanswered_questions, unfinished
 from langgraph_jury.stats.reliability import pass_k, task_of
 from langgraph_jury.stats.resampling import Numbers, mean_interval, question_key
-from langgraph_jury.stats.sequential import place_of, sequential_estimate, widened
+from langgraph_jury.stats.sequential import place_of, sequential_interval, widened
 from langgraph_jury.stats.summary import RunFacts
 from langgraph_jury.stats.win_rate import MIN_QUESTIONS
 
@@ -164,28 +164,15 @@ def _for_a_gate(
         "one_answer": [name] * gives_one_answer([each.answer for each in rows], questions),
     }
     if rule := coverage.stop_rule:
-        summary |= _under_the_rule(summary, rows, rule.budget, ordinary)
+        places, models = [each.place for each in rows], len({each.task[0] for each in rows})
+        summary["interval"], interval = (
+            sequential_interval(np.array(own, float), places, rule.budget, rule.most_rows * models)
+            for own in ([each.score for each in scores], [each.passed for each in scores])
+        )
+        if summary["correction"]:
+            interval = widened(summary["pass_rate_interval"], ordinary, interval)
+        summary["pass_rate_interval"] = interval
     return summary
-
-
-def _under_the_rule(
-    summary: Summary, rows: Sequence[_Graded], budget: int, ordinary: list[float]
-) -> Summary:
-    """The figures of a run that was free to stop after any question."""
-    places = [each.place for each in rows]
-    scores = np.array([each.score.score for each in rows], dtype=float)
-    passes = np.array([each.score.passed for each in rows], dtype=float)
-    mean, interval = sequential_estimate(scores, places, budget)
-    rate, of_the_rate = sequential_estimate(passes, places, budget)
-    if summary["correction"]:
-        rate = summary["pass_rate"]
-        of_the_rate = widened(summary["pass_rate_interval"], ordinary, of_the_rate)
-    return {
-        "mean_score": mean,
-        "interval": interval,
-        "pass_rate": rate,
-        "pass_rate_interval": of_the_rate,
-    }
 
 
 def _corrected(verdicts: list[Row], checked: Checked, questions: Numbers, seed: int) -> Summary:

@@ -15,9 +15,6 @@ from langgraph_jury.records import fingerprint
 from langgraph_jury.stats.resampling import Floats, question_key
 
 _GOAL = math.log(40)
-CRITICAL_VALUE = math.sqrt(2 * _GOAL)
-"""About the half-width of the interval after the last question, in standard errors."""
-
 _MOST_AT_STAKE = 0.9
 
 
@@ -26,35 +23,39 @@ def place_of(row: Mapping[str, Any], seed: int) -> str:
     return fingerprint(["sample", seed, row.get("task") or question_key(row["question"])])
 
 
-def is_shown_above(scores: Floats, floor: float, budget: int) -> bool:
-    """`scores` are from 0 to 1, one for each question so far, of at most `budget` questions."""
-    seen = np.arange(2, len(scores) + 2)
-    means = (0.5 + scores.cumsum()) / seen
-    variances = (0.25 + ((scores - means) ** 2).cumsum()) / seen
+def is_shown_above(scores: Floats, weights: Floats, floor: float, budget: int) -> bool:
+    """Whether the weighted mean lies above `floor`, after some of at most `budget` questions.
+
+    Each question so far has a score and a weight, both from 0 to 1.
+    """
+    means = (0.5 + (weights * scores).cumsum()) / (1 + weights.cumsum())
+    squares = 0.25 + ((weights * (scores - means)) ** 2).cumsum()
     # A bet may depend only on the questions before it.
-    bets = CRITICAL_VALUE / np.sqrt(budget * np.append(0.25, variances)[:-1])
+    variances = np.append(0.25, squares / np.arange(2, len(scores) + 2))[:-1]
+    bets = np.sqrt(2 * _GOAL / (budget * variances))
     bets = bets.clip(max=_MOST_AT_STAKE / max(floor, _MOST_AT_STAKE))
-    has_won = (np.log1p(bets * (scores - floor)).cumsum() >= _GOAL).any()
-    return bool(has_won and scores.mean() > floor)
+    gains = weights * (scores - floor)
+    return bool((np.log1p(bets * gains).cumsum() >= _GOAL).any() and gains.sum() > 0)
 
 
-def _lowest_mean(scores: Floats, budget: int) -> float:
+def _lowest_mean(scores: Floats, weights: Floats, budget: int) -> float:
     low, high = 0.0, 1.0
     for _ in range(40):
         middle = (low + high) / 2
-        low, high = (middle, high) if is_shown_above(scores, middle, budget) else (low, middle)
+        is_above = is_shown_above(scores, weights, middle, budget)
+        low, high = (middle, high) if is_above else (low, middle)
     return low
 
 
-def sequential_estimate(
-    values: Floats, places: Sequence[str], budget: int
-) -> tuple[float | None, list[float]]:
-    """The mean and its 95% interval, with each question counting once. NaN is left out."""
+def sequential_interval(
+    values: Floats, places: Sequence[str], budget: int, most_rows: int
+) -> list[float]:
+    """The 95% interval of the rows' mean. No question has over `most_rows`. NaN is left out."""
     kept = ~np.isnan(values)
     questions = np.unique(np.array(places)[kept], return_inverse=True)[1]
-    scores = np.bincount(questions, values[kept]) / np.bincount(questions)
-    interval = [_lowest_mean(scores, budget), 1 - _lowest_mean(1 - scores, budget)]
-    return float(scores.mean()) if len(scores) else None, interval
+    sizes = np.bincount(questions)
+    scores, weights = np.bincount(questions, values[kept]) / sizes, sizes / most_rows
+    return [_lowest_mean(scores, weights, budget), 1 - _lowest_mean(1 - scores, weights, budget)]
 
 
 def widened(corrected: list[float], ordinary: list[float], sequential: list[float]) -> list[float]:

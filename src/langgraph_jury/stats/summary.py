@@ -29,7 +29,7 @@ from langgraph_jury.stats.logistic import length_controlled, length_gap
 from langgraph_jury.stats.obstacles import contradiction, unfinished
 from langgraph_jury.stats.ranking import MAX_SYSTEMS, open_neighbours, ranking
 from langgraph_jury.stats.resampling import Floats, Numbers, question_key, question_numbers
-from langgraph_jury.stats.sequential import CRITICAL_VALUE, place_of, sequential_estimate, widened
+from langgraph_jury.stats.sequential import place_of, sequential_interval, widened
 from langgraph_jury.stats.systems import Systems, baseline_by_name, match_of
 from langgraph_jury.stats.win_rate import MIN_QUESTIONS, decide, detectable_loss, win_rate
 
@@ -177,27 +177,16 @@ def overview(
         human, known = (np.where(systems.swapped, 1 - s, s) for s in (human, checked.scores(rows)))
         summary |= _corrected(judge, human, known, questions, seed)
     if (rule := run.coverage.stop_rule) and not systems.ranked:
-        summary |= _under_the_rule(summary, scores, [row["place"] for row in rows], rule, ordinary)
+        places = [row["place"] for row in rows]
+        interval = sequential_interval(scores, places, rule.budget, rule.most_rows)
+        if summary["correction"]:
+            interval = widened(summary["interval"], ordinary, interval)
+        decision = decide(interval, (summary["correction"] or summary)["questions"])
+        summary["ordinary_interval"] = summary["interval"]
+        summary |= {"interval": interval, "decision": decision}
     summary["warnings"] = [*checked.warnings, *warnings_on(summary, rows, systems)]
     summary["warnings"] += secrets_warning([each for row in rows for each in row["answers"]])
     return summary
-
-
-def _under_the_rule(
-    summary: Summary, scores: Floats, places: list[str], rule: StopRule, ordinary: list[float]
-) -> Summary:
-    """The figures of a run that was free to stop after any question."""
-    rate, interval = sequential_estimate(scores, places, rule.budget)
-    asked, could_take = summary["questions"], rule.budget
-    if correction := summary["correction"]:
-        rate, interval = summary["win_rate_b"], widened(summary["interval"], ordinary, interval)
-        asked = could_take = correction["questions"]
-    return {
-        "win_rate_b": rate,
-        "interval": interval,
-        "decision": decide(interval, asked),
-        "detectable_loss": detectable_loss(np.arange(could_take), CRITICAL_VALUE),
-    }
 
 
 def _on_the_answers(rows: Sequence[Row], systems: Systems, questions: Numbers) -> Summary:

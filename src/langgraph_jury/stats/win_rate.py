@@ -51,16 +51,15 @@ def decide(interval: Sequence[float], questions: int) -> Decision:
     return "b" if low > 0.5 else "a"
 
 
-def detectable_loss(questions: Numbers, critical: float = 0) -> float | None:
+def detectable_loss(questions: Numbers) -> float | None:
     """How far below one half B's true win rate must lie to be shown worse, with chance `POWER`.
 
     It assumes the noisiest case: no ties, and one outcome for all the rows of a question. None if
-    the questions are too few to show any loss. `critical` is for an interval that is wider than
-    ours, and gives its half-width in standard errors.
+    the questions are too few to show any loss.
     """
     count = effective_count(questions) if len(questions) else 0
     # The furthest that an observed rate can lie below one half without showing B to be worse.
-    margin = max(critical, critical_value(count)) * 0.5 / np.sqrt(count + 1)
+    margin = critical_value(count) * 0.5 / np.sqrt(count + 1)
     if margin >= 0.5:
         return None
     # Solves loss = margin + z * sqrt((0.25 - loss**2) / count), with z the quantile of POWER.

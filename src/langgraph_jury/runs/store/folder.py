@@ -16,6 +16,7 @@ from langgraph_jury.errors import InputError, SetupError, option
 from langgraph_jury.judges.spec import JudgeSpec
 from langgraph_jury.models.cache import FileCache
 from langgraph_jury.records import Row, Usage
+from langgraph_jury.records.json_data import Data
 from langgraph_jury.records.kinds import KINDS, PAIRS, Kind
 from langgraph_jury.runs.store.controls import CONTROL_KINDS, control_pairs
 from langgraph_jury.runs.store.header import (
@@ -95,11 +96,12 @@ class Run:
         picked = {*self.ledger.indices()} - self.ledger.set_aside if self._keeps_picks else ()
         self.selected = sorted(picked) if max_pairs else selection.indices(pairs)
         self.pending = self.ledger.pending(self.selected)
-        self.tried: set[str] = ahead.tried if ahead else set()
-        """The ids of the rows that were judged while the answers came."""
+        self.tried: dict[str, Data] = ahead.tried if ahead else {}
+        """By id, the usage of the rows that were judged while the answers came."""
         if ahead:
             self.pending = [index for index in self.pending if pairs[index].id not in self.tried]
-            self.ledger.outdated, self.ledger.damaged = ahead.ledger.outdated, ahead.ledger.damaged
+            self.ledger.outdated += ahead.ledger.outdated
+            self.ledger.damaged += ahead.ledger.damaged
         self.matches = affordable_matches(pairs, self.selected, max_pairs) if max_pairs else None
         wanted = before.controls if controls is None else controls
         kinds = (
@@ -156,7 +158,7 @@ class Run:
         return pending
 
     def note_tried(self, index: int | None, row: Row) -> None:
-        self.tried.add(row["id"])
+        self.tried[row["id"]] = row["usage"]
 
     def keep_sample(self, questions: int) -> None:
         """Select no more than the first so many questions of the random order."""
