@@ -110,7 +110,8 @@ class FakeJudgeModel(BaseChatModel):
         if '"themes"' in form:
             return {"themes": [{"name": "Too short", "description": "Made up.", "change": "None."}]}
         if '"quote"' in form:
-            return {"theme": "Too short", "quote": _shown_alone(wording)[:40]}
+            key = "fault" if '"fault"' in form else "theme"
+            return {key: "Too short", "quote": _shown_alone(wording)[:40]}
         if '"parts"' in form:
             task = _fenced("task", wording)
             return {"parts": [f"{half} half of: {task}" for half in ("First", "Second")]}

@@ -56,7 +56,8 @@ def explain(
         with closing(FileCache(stored.folder / CACHE_FILE)) as cache, caching_in(cache):
             found = Found(**create_theme_finder(client).invoke({"cases": cases, "sample": sample}))
         if not found.assigned:
-            raise SetupError(f"No themes could be found. {found.errors[0]} Use a stronger model.")
+            remedy = "If its replies were unusable, name a stronger model."
+            raise SetupError(f"No themes could be found. {found.errors[0]} {remedy}")
     kept = StoredThemes(
         model=client.backend.name, system=system, themes=found.themes, assigned=found.assigned
     )
