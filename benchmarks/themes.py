@@ -77,7 +77,8 @@ def main(model, runs, *cases):
         right = Counter()
         for theme in themes:
             [(fault, count)] = Counter(map(faults.get, theme["ids"])).most_common(1)
-            right[fault] = max(right[fault], count)  # A fault has only one right theme.
+            if count > theme["count"] / 2:
+                right[fault] = max(right[fault], count)  # A fault has only one right theme.
             about = {name: theme[name] for name in ("count", "in_wins", "in_others", "particular")}
             print(f"{theme['name']}: {count} are {fault!r}. {about}")
         print(f"{case}: {len(right)} of 3 faults, {right.total()} of 30 losses in the right theme")
