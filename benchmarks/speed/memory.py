@@ -2,16 +2,17 @@
 
 import json
 import sys
-from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.resources import used_by
 from benchmarks.scale import write_pairs
-from benchmarks.speed.common import CRITERIA, MIDDLE_MODEL, PANDALM, sample
+from benchmarks.speed.common import CRITERIA, MIDDLE_MODEL
 from langgraph_jury import create_bsm_judge, judge_pairs
 from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
 from langgraph_jury.testing import FakeJudgeModel
+
+DEMO = (Path(__file__).parents[2] / "examples/data/demo.jsonl").read_text("utf-8").splitlines()
 
 
 def measured(*arguments):
@@ -45,20 +46,15 @@ def of_report():
 
 
 def of_embedded_model():
-    """float32 is what a processor without bfloat16 computes in."""
-    from huggingface_hub import snapshot_download
+    """The batch grows with the memory that is free, so all the rest is taken up first."""
+    import psutil
 
-    from langgraph_jury.models.local.weights import best_dtype
-
-    dtypes = sorted({best_dtype("cpu"), "float32"})
-    for name in (DEFAULT_MODEL.removeprefix("local:"), MIDDLE_MODEL):
-        hub = Path(snapshot_download(name, allow_patterns="model*.safetensors"))
-        weights = sum(file.stat().st_size for file in hub.glob("*.safetensors")) / 1e6
-        for (method, count), dtype in product({"bsm": 4, "widedeep": 1}.items(), dtypes):
+    for name, free in {DEFAULT_MODEL: 8e9, f"local:{MIDDLE_MODEL}": 5e9}.items():
+        taken = b"x" * max(0, int(psutil.virtual_memory().available - free))
+        for method, pairs in {"bsm": DEMO, "widedeep": DEMO[:1]}.items():
             with TemporaryDirectory() as folder:
-                file = Path(folder) / "pairs.json"
-                file.write_text(json.dumps([pair.texts() for pair in sample(PANDALM, count)]))
-                flags = ["--model", f"local:{name}", "--model-option", f"dtype={dtype}"]
-                flags += ["--method", method, "--out", Path(folder) / "run"]
-                peak = measured("judge", file, *flags).megabytes
-            yield f"{name}, {method}, {dtype}: {peak:.0f} MB, {peak / weights:.2f} times"
+                (file := Path(folder, "pairs.jsonl")).write_text("\n".join(pairs), "utf-8")
+                flags = ["--model", name, "--method", method, "--out", Path(folder, "run")]
+                seconds, _, peak = measured("judge", file, *flags)
+            yield f"{name}, {method}, {free / 1e9:.0f} GB free: {peak:.0f} MB, {seconds:.0f} s"
+        del taken

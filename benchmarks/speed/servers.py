@@ -69,7 +69,7 @@ def against_llama_server():
 
 def writing_against_ollama():
     """Ollama picks a build of llama.cpp for the processor. Its replies' lengths may differ."""
-    pairs = sample(PANDALM, 2)
+    pairs = sample(PANDALM, 4)  # With two criteria in both orders, that is 16 replies.
 
     def judged_by(model):
         seconds, rows = warm_run(model, pairs, mode="written", criteria=CRITERIA[:2])

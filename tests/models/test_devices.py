@@ -94,7 +94,7 @@ def test_even_random_weights_are_held_to_the_schema(folder, device):
 def test_the_default_device_is_the_best_there_is(folder, device):
     from langgraph_jury.models.local.weights import load
 
-    model, _ = load(str(folder), None, None)
+    model, *_ = load(str(folder), None, None)
     assert model.device.type in (DEVICES[-1], "mps")
 
 

@@ -124,10 +124,28 @@ def test_a_template_that_writes_the_date_always_gets_the_same_one(model):
 def test_float32_on_a_cpu_keeps_the_weights_in_16_bits(model):
     from langgraph_jury.models.local import weights
 
-    loaded, _ = weights.load(str(small_model_folder()), "cpu", "float32")
+    loaded, *_ = weights.load(str(small_model_folder()), "cpu", "float32")
     large = [each.weight for each in loaded.modules() if getattr(each, "weight", None) is not None]
     assert {weight.itemsize for weight in large if weight.ndim == 2} == {2}
     assert loaded.dtype.itemsize == 4
+
+
+@pytest.mark.parametrize(("free", "cache"), [(10.769e9, 5e9), (0.3e9, 2**28)])
+def test_a_batch_takes_half_of_the_memory_that_is_left(model, monkeypatch, free, cache):
+    from langgraph_jury.models.local import engine, weights
+
+    monkeypatch.setattr(weights, "unused_bytes", lambda device: free)
+    made = engine.Engine(*weights.load(str(small_model_folder()), "cpu", "float32"))
+    # The weights take 0.269 GB, and a token 30 layers of 3 keys and values of 64 floats.
+    assert made._prefixes.room == pytest.approx(cache / (30 * 3 * 2 * 64 * 4), rel=1e-3)
+
+
+def test_a_container_s_limit_counts_what_the_process_holds(model, monkeypatch, tmp_path):
+    from langgraph_jury.models.local import memory
+
+    (limit := tmp_path / "memory.max").write_text(f"{2**31}\n")
+    monkeypatch.setattr(memory, "_CONTAINER_LIMITS", [limit])
+    assert memory.unused_bytes("cpu") < 2**31 - 10**8
 
 
 def test_packed_weights_give_the_same_reply(model):

@@ -59,10 +59,10 @@ def engine_for(name: str, device: str | None, dtype: str | None) -> "Engine":
 
 
 class Engine:
-    def __init__(self, model: Any, tokenizer: Any) -> None:
+    def __init__(self, model: Any, tokenizer: Any, spare_bytes: int) -> None:
         self._model = model
         self._tokenizer = tokenizer
-        self._prefixes = Prefixes(model)
+        self._prefixes = Prefixes(model, spare_bytes)
         ends = model.generation_config.eos_token_id
         self._end_tokens = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
         config = model.config.get_text_config()

@@ -28,14 +28,27 @@ def parameters_of(config: Any) -> int:
     return int(empty.num_parameters())
 
 
+def _container_limits() -> list[int]:
+    limits = [file.read_text().strip() for file in map(Path, _CONTAINER_LIMITS) if file.exists()]
+    return [int(limit) for limit in limits if limit.isdigit()]
+
+
 def free_bytes(device: str) -> int:
+    """With swap, which is enough to run in, if slowly."""
     if device.startswith("cuda"):
         return torch.cuda.mem_get_info(device)[0]
     memory = psutil.virtual_memory()
     # Other systems grow their swap as needed, so there only the total is a limit.
     free: int = memory.available + psutil.swap_memory().free if psutil.LINUX else memory.total
-    limits = [file.read_text().strip() for file in map(Path, _CONTAINER_LIMITS) if file.exists()]
-    return min([free, *(int(limit) for limit in limits if limit.isdigit())])
+    return min([free, *_container_limits()])
+
+
+def unused_bytes(device: str) -> int:
+    """What can be taken without swapping."""
+    if device.startswith("cuda"):
+        return free_bytes(device)
+    used: int = psutil.Process().memory_info().rss
+    return min([psutil.virtual_memory().available, *(each - used for each in _container_limits())])
 
 
 def require_room(name: str, weight_bytes: int, device: str) -> None:
@@ -61,14 +74,14 @@ def return_freed_memory() -> None:
         trim(0)
 
 
-def cached_tokens(model: Any) -> int:
+def cached_tokens(model: Any, spare: int) -> int:
     """The most tokens whose keys and values a batch may hold.
 
-    On a CPU they take a ninth of the weights' memory, which keeps the whole near 1.35 times it.
+    They take half of the bytes that the weights left `spare`. The rest is for the prefixes that
+    are kept, for replies that run long, and for other programs.
     """
     config = model.config.get_text_config()
     heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
     width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
     token_bytes = 2 * config.num_hidden_layers * heads * width * model.dtype.itemsize
-    share = 1 / 9 if model.device.type == "cpu" else 0.5
-    return int(max(share * 2 * parameters_of(model.config), 2**28) / token_bytes)
+    return int(max((spare - _LEAST_ROOM) / 2, 2**28) / token_bytes)

@@ -15,6 +15,8 @@ States = list[tuple[torch.Tensor, torch.Tensor]]
 
 CHUNK = 512
 """Tokens read in one pass. It bounds the memory of a long prompt."""
+_MOST_KEPT = 4096
+"""Older prompts are seldom read again, so keeping more tokens would only fill the memory."""
 
 
 def shared_length(prompts: Sequence[Sequence[int]]) -> int:
@@ -44,15 +46,15 @@ def _takes_positions(model: Any) -> bool:
 
 
 class Prefixes:
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, spare_bytes: int) -> None:
         self._model = model
         self._kept: dict[tuple[int, ...], States] = {}
         # Sliding windows and recurrent layers cannot be cut back to an earlier token.
         layers = DynamicCache(config=model.config).layers
         can_be_cut = all(type(layer) is DynamicLayer for layer in layers)
         self.usable = can_be_cut and _takes_positions(model) and not rope_switches(model.config)
-        self.room = cached_tokens(model) if self.usable else 0
-        """The tokens that a batch may hold. A quarter as many are kept here."""
+        self.room = cached_tokens(model, spare_bytes) if self.usable else 0
+        """The tokens that a batch may hold. At most a quarter as many are kept here."""
 
     def read(self, tokens: list[int], leave: int = 0) -> tuple[States, int]:
         """The states after `tokens`, and how many of them had been read before.
@@ -74,6 +76,7 @@ class Prefixes:
         """Remember the states of `tokens`, with which the cache starts."""
         self._kept.pop(tuple(tokens), None)
         states = self._kept[tuple(tokens)] = cut(cache, len(tokens))
-        while len(self._kept) > 1 and sum(map(len, self._kept)) > self.room // 4:
+        most = min(self.room // 4, _MOST_KEPT)
+        while len(self._kept) > 1 and sum(map(len, self._kept)) > most:
             del self._kept[next(iter(self._kept))]
         return states

@@ -14,6 +14,7 @@ from langgraph_jury.models.local.memory import (
     parameters_of,
     require_room,
     return_freed_memory,
+    unused_bytes,
 )
 
 _EXACT_LOGITS = 64
@@ -49,8 +50,8 @@ def _sharpen_logits(head: Any, inputs: tuple[torch.Tensor], logits: torch.Tensor
     return logits.float().scatter(-1, leading, exact)
 
 
-def load(name: str, device: str | None, dtype: str | None) -> tuple[Any, Any]:
-    """The model and its tokenizer."""
+def load(name: str, device: str | None, dtype: str | None) -> tuple[Any, Any, int]:
+    """The model, its tokenizer, and the bytes that its weights leave unused."""
     limit_kernel_caches()
     device = device or best_device()
     revision = REVISIONS.get(name)
@@ -59,9 +60,11 @@ def load(name: str, device: str | None, dtype: str | None) -> tuple[Any, Any]:
         dtype = dtype or best_dtype(device, config.model_type)
         own_layers = device == "cpu" and config.model_type in FAMILIES
         widen = own_layers and dtype == "float32" and config.dtype in _SIXTEEN_BITS
+        weight_bytes = parameters_of(config) * (4 if dtype == "float32" and not widen else 2)
+        # Measured first, since weights that are mapped from their file count as free memory.
+        spare = unused_bytes(device) - weight_bytes
         if not hasattr(config, "quantization_config"):
-            number_bytes = 4 if dtype == "float32" and not widen else 2
-            require_room(name, parameters_of(config) * number_bytes, device)
+            require_room(name, weight_bytes, device)
         tokenizer: Any = AutoTokenizer.from_pretrained(name, revision=revision)
         # Left to itself, transformers may fetch compiled kernels from the hub and run them.
         model: Any = AutoModelForCausalLM.from_pretrained(
@@ -84,4 +87,4 @@ def load(name: str, device: str | None, dtype: str | None) -> tuple[Any, Any]:
     return_freed_memory()
     model.get_output_embeddings().register_forward_hook(_sharpen_logits)
     speed_up(model)
-    return model, tokenizer
+    return model, tokenizer, spare
