@@ -12,7 +12,7 @@ from langgraph_jury import create_bsm_judge, judge_pairs
 from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
 from langgraph_jury.testing import FakeJudgeModel
 
-DEMO = (Path(__file__).parents[2] / "examples/data/demo.jsonl").read_text("utf-8").splitlines()
+DEMO = Path(__file__).parents[2] / "examples/data/demo.jsonl"
 
 
 def measured(*arguments):
@@ -49,9 +49,10 @@ def of_embedded_model():
     """The batch grows with the memory that is free, so all the rest is taken up first."""
     import psutil
 
+    lines = DEMO.read_text("utf-8").splitlines()
     for name, free in {DEFAULT_MODEL: 8e9, f"local:{MIDDLE_MODEL}": 5e9}.items():
         taken = b"x" * max(0, int(psutil.virtual_memory().available - free))
-        for method, pairs in {"bsm": DEMO, "widedeep": DEMO[:1]}.items():
+        for method, pairs in {"bsm": lines, "widedeep": lines[:1]}.items():
             with TemporaryDirectory() as folder:
                 (file := Path(folder, "pairs.jsonl")).write_text("\n".join(pairs), "utf-8")
                 flags = ["--model", name, "--method", method, "--out", Path(folder, "run")]

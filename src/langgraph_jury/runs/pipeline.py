@@ -20,7 +20,7 @@ from langgraph_jury.judges.method import Judge, require_source
 from langgraph_jury.models.client import ModelClient
 from langgraph_jury.models.spending import Share, SpendingLimit
 from langgraph_jury.records import Row
-from langgraph_jury.records.cases import Case, StopRule
+from langgraph_jury.records.cases import Case
 from langgraph_jury.records.json_data import Data
 from langgraph_jury.records.kinds import GRADES
 from langgraph_jury.runs.attempts import Answers, Attempts, Collect
@@ -109,7 +109,6 @@ class Job:
         self._options = replace(options, seed=cast(int, seed))
         self._selection = Selection(options.limit, options.sample, cast(int, seed))
         self._continues = options.resume
-        self._stop_rule: StopRule | None = None
         self._ahead: Run | None = None
         """The run as it was judged while the answers came."""
         self.attempts = self._attempts_of(systems) if systems else None
@@ -173,7 +172,8 @@ class Job:
                 self._items, self._selection, controls=options.controls, judge_again=again, **given
             )
         answers = Answers(self.attempts, assumed)
-        answers.coverage.stop_rule = self._stop_rule
+        if self._ahead:
+            answers.coverage.stop_rule = self._ahead.header.coverage.stop_rule
         if len(self.attempts.cases) < len(self._items):
             subset = {"limit": self._selection.limit, "sample": self._selection.sample}
             subset["all_questions"] = len(self._items)
@@ -247,7 +247,7 @@ class Job:
             limit.dollars = self._left(spent.cost or 0)  # After a kill, the header lacks some.
             judging = Judging(run, self.resumed.judge, share, options.scheduler, run.note_tried)
             await judging.beside(attempts, collect, turns, stop)
-        self._ahead, self._stop_rule = run, stop.rule if stop else None
+        self._ahead = run
         if stop and stop.stopped_at:
             self._selection = replace(self._selection, sample=stop.stopped_at)
             attempts.keep_only(self._selection.indices(attempts.cases))
