@@ -7,7 +7,8 @@ import re
 import runpy
 import socket
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
+from io import StringIO
 from textwrap import dedent
 
 import pytest
@@ -33,13 +34,15 @@ def blocks_of(page, language="python"):
 
 
 def run_blocks(page):
-    """Run a page's Python blocks in order, in one namespace."""
-    namespace = {"__name__": "__main__"}
+    """Run a page's Python blocks in order, in one namespace, and return what each printed."""
+    namespace, printed = {"__name__": "__main__"}, []
     for block in blocks_of(page):
         code = compile(block, f"<{page.name}>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
-        with skipping_without_extras():
+        with skipping_without_extras(), redirect_stdout(StringIO()) as output:
             if inspect.iscoroutine(result := eval(code, namespace)):
                 asyncio.run(result)
+        printed.append(output.getvalue())
+    return printed
 
 
 def run_script(path, monkeypatch):

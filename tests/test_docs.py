@@ -5,8 +5,10 @@ import shutil
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
-from docs.draw_graphs import PAGE, README, drawings, readme
+from docs.generate import GENERATED
+from langgraph_jury.cli.app import app
 from tests.examples import blocks_of, each_of, replace_every_model, run_blocks, run_script
 
 ROOT = Path(__file__).parents[1]
@@ -29,15 +31,36 @@ def test_every_example_runs_and_prints_a_result(path, scratch, server, capsys, m
 
 
 @each_of([page for page in PAGES if blocks_of(page)])
-def test_every_python_block_of_a_page_runs(path, scratch):
-    opened = re.findall(r"(?m)^\W*``` ?py", path.read_text(encoding="utf-8"))
-    assert len(blocks_of(path)) == len(opened)
-    run_blocks(path)
+def test_every_python_block_of_a_page_runs_and_prints_the_output_block_below_it(path, scratch):
+    text = path.read_text(encoding="utf-8")
+    shown = re.findall(r"(?ms)^```python\n.*?^```\n(?:\n```output\n(.*?)^```)?", text)
+    assert len(shown) == len(re.findall(r"(?m)^\W*``` ?py", text))
+    assert sum(map(bool, shown)) == text.count("```output")
+    for expected, printed in zip(shown, run_blocks(path), strict=True):
+        assert expected in ("", printed)
 
 
-def test_the_drawings_in_the_docs_are_the_graphs_shapes():
-    assert PAGE.read_text(encoding="utf-8") == drawings(), "Run: python -m docs.draw_graphs"
+@each_of(PAGES)
+def test_every_command_of_a_page_has_only_real_options(path):
+    text = "".join(blocks_of(path, "sh")).replace("\\\n", "")
+    for name, rest in re.findall(r"(?m)^langgraph-jury (\w+)(.*)", text):
+        options = get_command(app).commands[name].params
+        real = {flag for each in options for flag in each.opts + each.secondary_opts}
+        assert set(re.findall(r" (--?[a-z][a-z-]*)", rest)) <= real
 
 
-def test_the_readme_shows_both_papers_graphs():
-    assert README.read_text(encoding="utf-8") == readme(), "Run: python -m docs.draw_graphs"
+@each_of([*PAGES, ROOT / "CHANGELOG.md"])
+def test_every_link_leads_to_a_file_and_a_heading(path):
+    text = re.sub(r"(?ms)^```.*?^```", "", path.read_text(encoding="utf-8"))
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text):
+        target = path.parent / (file or path.name)
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8").lower())
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+
+
+@pytest.mark.parametrize("name", GENERATED)
+def test_what_is_generated_from_the_code_is_up_to_date(name):
+    text = (ROOT / name).read_text(encoding="utf-8")
+    assert text == GENERATED[name](), "Run: python -m docs.generate"
