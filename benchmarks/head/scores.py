@@ -52,7 +52,7 @@ def about_a_pair(row):
     }
 
 
-def kept_scores(name, judge, rows, scores_of, at_once=24):
+def kept_scores(name, judge, rows, scores_of, at_once=64):
     """Each row's line of NAME.csv. Those that it lacks are judged and added, some at a time."""
     path, version = FOLDER / f"{name}.csv", fingerprint(require_source(judge).spec.model_dump())[:8]
 
