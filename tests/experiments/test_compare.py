@@ -48,6 +48,21 @@ def test_each_system_has_its_figures_beside_its_win_rate(run):
     assert "costs 2.00 times as much" in (run / "report.html").read_text()
 
 
+@pytest.mark.parametrize(("questions", "counts"), [(QUESTIONS[:3], False), (QUESTIONS[:1], True)])
+def test_a_first_answer_counts_in_the_latency_only_if_there_is_no_other(run, questions, counts):
+    given = {"judge": quokka_judge(), "out": run, "concurrency": 1, "resume": True}
+    compare({"old": wombat, "new": quokka}, questions, **given)
+    lines = lines_of(run / "answers.jsonl")
+    for name in ("old", "new"):
+        first, *later = (line for line in lines if line["system"] == name)
+        first["seconds"] = 60
+        for line in later:
+            line["seconds"] = 2
+    (run / "answers.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    for each in compare({"old": wombat, "new": quokka}, questions, **given)["by_system"]:
+        assert each["latency"] == each["latency_p95"] == (60 if counts else 2)
+
+
 def test_a_cost_that_was_not_seen_is_unknown_and_not_zero():
     figures = compare({"old": wombat, "new": Says()}, QUESTIONS[:1], judge=quokka_judge())[
         "by_system"

@@ -204,6 +204,9 @@ class Attempt(BaseModel):
     response: Response | None = None
     error: str | None = None
     seconds: float | None = Field(None, ge=0, allow_inf_nan=False, description="Null if recorded.")
+    is_cold: bool = Field(
+        False, exclude_if=_is_absent, description="It began before the system had answered once."
+    )
     usage: Usage = Usage()
     tokens_unknown: bool = Field(
         False, exclude_if=_is_absent, description="Some model call reported no usage."

@@ -133,7 +133,7 @@ class Attempts:
         spent_before, options = self.store.spent, self.options
         limits = (options.timeout, options.max_calls, options.max_turns)
         rules, shared_state = Rules(*limits, self.user, options.on_interrupt, own_loop), Lock()
-        unasked = set(self._due)
+        unasked, warm = set(self._due), set[str]()
 
         def note_spending() -> None:
             known = sum(used.cost or 0 for used in limit.usage.by_model.values())
@@ -143,8 +143,12 @@ class Attempts:
             if (due := (system.name, self._keys[system.name][number])) not in unasked:
                 return
             unasked.remove(due)
+            is_cold = system.name not in warm
             with spending_within(limit):
                 made = await attempt(system, *self.asked(number), rules, shared_state)
+            made.is_cold = is_cold
+            if made.response is not None:
+                warm.add(system.name)
             note_spending()
             self._keep(system.name, number, made)
             done(system.name, made)
@@ -208,7 +212,7 @@ class Attempts:
 
     def _figures(self, name: str) -> SystemFigures:
         """Means leave out failed answers, which would make a broken system look quick and cheap."""
-        seconds, failed_ids, first_error, is_known = [], [], None, True
+        cold, warm, failed_ids, first_error, is_known = list[float](), list[float](), [], None, True
         answered, failed, count, calls, truncated = Usage(), Usage(), 0, 0, 0
         void, retried, ended, of_the_user = list[str | None](), 0, Counter[str](), Usage()
         for number in self._distinct(name):
@@ -224,7 +228,8 @@ class Attempts:
                 failed_ids.append(self.asked(number)[0].id)
                 failed, first_error = failed + made.usage, first_error or made.error
                 continue
-            seconds += [] if made.seconds is None else [made.seconds]
+            if made.seconds is not None:
+                (cold if made.is_cold else warm).append(made.seconds)
             count, calls = count + 1, calls + len(tool_calls_of(made.response))
             answered, is_known = answered + made.usage, is_known and not made.tokens_unknown
             ended.update(filter(None, [ending_of(made.response)]))
@@ -236,6 +241,7 @@ class Attempts:
         # With no call seen the cost is unknown, not zero: it may call models without LangChain.
         metered = answered.model_dump() if answered.calls and is_known else {}
         total = answered + failed
+        seconds = warm or cold  # A first answer may have waited for a model to load.
         median, slow = np.percentile(seconds, [50, 95]).tolist() if seconds else (None, None)
         return {
             "spec": self._specs[name],
