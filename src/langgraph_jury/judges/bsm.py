@@ -64,13 +64,12 @@ from langgraph_jury.judges.reviewing.review import (
 from langgraph_jury.judges.reviewing.showing import ORDERS, is_identical, show_questions
 from langgraph_jury.judges.reviewing.verdicts import concluded, identical_verdict, verdict_of
 from langgraph_jury.judges.rubric import RubricLike, criteria_settings, require_needed
-from langgraph_jury.models.calls import CallFailedError
+from langgraph_jury.models.calls import SAMPLING_TEMPERATURE, CallFailedError
 from langgraph_jury.models.loading import NO_MODEL, ModelLike, client_for
 from langgraph_jury.models.local.heads import head_for
 from langgraph_jury.records import PairTexts, Review, Verdict
 from langgraph_jury.stats.tally import Requirements, Tally, by_criterion
 
-SAMPLING_TEMPERATURE = 0.7
 DEEPEST_CRITERIA = 3
 """A judge has no budget of calls, and five criteria three deep already make 281 of them."""
 
@@ -230,9 +229,8 @@ class JudgeProgram:
             return Split(task)
         if criteria != [OVERALL]:
             criteria = with_case_criteria(criteria, task["pair"])
-            if (
-                "head" not in self.source.spec.settings
-            ):  # The head outweighs them, so it reads them.
+            # The head outweighs a case's own criteria, so it must go on reading them.
+            if "head" not in self.source.spec.settings:
                 task = task | {"pair": without_case_criteria(task["pair"])}
         if self.all_at_once:
             listed = "\n".join(f"- {criterion_line(criterion)}" for criterion in criteria)
@@ -271,9 +269,8 @@ class JudgeProgram:
         )
         criteria, kind = yield from budget.ask(self.source.client, request)
         if has_standing:
-            criteria = [each for each in criteria if each["name"] != self.standing_name] or [
-                OVERALL
-            ]
+            others = [each for each in criteria if each["name"] != self.standing_name]
+            criteria = others or [OVERALL]
         return Listed(criteria, kind)
 
     def _parts(self, tasks: list[State], deeper: bool) -> list[Part]:

@@ -10,6 +10,8 @@ T = TypeVar("T")
 
 TOP_LOGPROBS = 20
 """The most that Ollama, vLLM and OpenAI all list. Azure lists 5."""
+SAMPLING_TEMPERATURE = 0.7
+"""For a step that needs other replies than the likeliest one."""
 
 
 class BrokenReplyError(Exception):

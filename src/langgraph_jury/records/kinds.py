@@ -30,8 +30,8 @@ class Kind:
         asking = "compare" if self.command == "judge" else "grade on systems"
         return asking if systems else self.command
 
-    def failed(self, error: str) -> dict[str, Any]:
-        return self.result(status="failed", error=error, **self.when_failed).model_dump()
+    def failed(self, error: str | None, **fields: Any) -> dict[str, Any]:
+        return self.result(status="failed", error=error, **self.when_failed, **fields).model_dump()
 
 
 PAIRS = Kind(

@@ -53,9 +53,8 @@ def opening(summary: Summary) -> Opening:
 
 
 def _reliability(summary: Summary) -> Iterator[str]:
-    groups: Sequence[Any] = [*(summary.get("by_model") or summary.get("by_system") or ())] or [
-        summary
-    ]
+    named: Sequence[Any] | None = summary.get("by_model") or summary.get("by_system")
+    groups = named or [summary]
     for each in groups:
         whose = f" by {each['name']}" if groups[1:] else ""
         if len(rates := each.get("pass_k", ())) > 1:

@@ -95,12 +95,8 @@ class Job:
         progress: Progress,
         systems: Sequence[System],
     ) -> None:
-        self.folder, self.kind, self._items, self._progress = (
-            folder,
-            kind_of(judge),
-            items,
-            progress,
-        )
+        self.folder, self.kind = folder, kind_of(judge)
+        self._items, self._progress = items, progress
         self.resumed = resume(folder, judge)
         self.source = require_source(self.resumed.judge)
         seed = (

@@ -35,7 +35,7 @@ from langgraph_jury.text import listed
 
 _ABSENT = (
     "It has no recorded answer to this question, or none that can be told from those to other "
-    "rows. Record it again, with the questions' ids."
+    "rows. Record its answers to all the questions, with their ids."
 )
 
 

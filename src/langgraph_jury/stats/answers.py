@@ -38,10 +38,8 @@ class AnswerFacts(NamedTuple):
         """`checks` are the response's scores from functions."""
         text, said = judged_text(response), said_text(response)
         passes = bool(checks) and all((score or 0) >= MEETS for score in checks.values())
-        calls, failed = (
-            tool_calls_of(response),
-            (k for k, v in checks.items() if v is not None and v < MEETS),
-        )
+        calls = tool_calls_of(response)
+        failed = (name for name, score in checks.items() if score is not None and score < MEETS)
         faults = [f"fails the check {quoted(name)}" for name in failed]
         faults += (
             f"gets an error from {quoted(c['name'])}" for c in calls if c["error"] is not None

@@ -257,9 +257,8 @@ def _configured(system: Any) -> tuple[Data, Any]:
     config, bound = _configured(inner) if isinstance(inner, Runnable) else ({}, None)
     own = vars(system).get("config") or {}
     configurable = config.get("configurable", {}) | own.get("configurable", {})
-    return config | own | {"configurable": configurable}, vars(system).get("kwargs", {}).get(
-        "context", bound
-    )
+    context = vars(system).get("kwargs", {}).get("context", bound)
+    return config | own | {"configurable": configurable}, context
 
 
 def _runtime_context(

@@ -13,7 +13,13 @@ from typing_extensions import TypedDict
 from langgraph_jury.graph.builder import Graph, GraphBuilder, State
 from langgraph_jury.graph.prompting import Fence, Prompt, choose_prompts
 from langgraph_jury.graph.steps import CallBudget, Steps, StepsNode
-from langgraph_jury.models.calls import BrokenReplyError, CallFailedError, Reply, Request
+from langgraph_jury.models.calls import (
+    SAMPLING_TEMPERATURE,
+    BrokenReplyError,
+    CallFailedError,
+    Reply,
+    Request,
+)
 from langgraph_jury.models.loading import ModelLike, client_for
 from langgraph_jury.models.replies import json_values, object_schema, text_schema, without_thoughts
 from langgraph_jury.records import NonBlank, Usage
@@ -45,7 +51,6 @@ _STATUSES = {
     "other": "continue",
 }
 _STOP = re.compile(r"#{3} ?STOP ?#{3}")
-_SAMPLING_TEMPERATURE = 0.7
 
 _AS_THE_AGENT = re.compile(
     r"^\W*(assistant|agent)\W*:|\b(as|i'm|i am) an ai\b|\byour order number\b"
@@ -146,7 +151,7 @@ def _request(prompt: Prompt, given: State) -> Request[State]:
         asked + (_FORM if said else _FIRST_FORM),
         _read,
         object_schema(**last, user_says=text_schema(400)),
-        temperature=_SAMPLING_TEMPERATURE if given["sample"] > 1 else 0.0,
+        temperature=SAMPLING_TEMPERATURE if given["sample"] > 1 else 0.0,
         sample=given["sample"],
     )
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from langgraph_jury.bsm.tree import Tree, tree_node
 from langgraph_jury.graph.builder import State
 from langgraph_jury.graph.prompting import Fence, Prompt
-from langgraph_jury.models.calls import BrokenReplyError, Reply, Request
+from langgraph_jury.models.calls import SAMPLING_TEMPERATURE, BrokenReplyError, Reply, Request
 from langgraph_jury.models.client import ModelClient
 from langgraph_jury.models.replies import (
     json_values,
@@ -25,7 +25,6 @@ from langgraph_jury.records import Status, Usage, WritingInput
 from langgraph_jury.writing.coverage import Check, complaints, missing_from
 from langgraph_jury.writing.prose import read_story
 
-SAMPLING_TEMPERATURE = 0.7
 _DEFAULT_NAME = "the main character"
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from langgraph_jury.graph.builder import State
 from langgraph_jury.judges.reviewing.showing import is_identical
 from langgraph_jury.records import Label, Review, Row, Verdict, fingerprint
+from langgraph_jury.records.kinds import PAIRS
 from langgraph_jury.records.results import REVERSED, MissedRequired
 from langgraph_jury.stats.calibration import Calibration, features_of, length_ratio
 from langgraph_jury.stats.tally import (
@@ -45,18 +46,6 @@ def identical_verdict(reviews: Sequence[Review] = ()) -> State:
     ).model_dump()
 
 
-def failed_verdict(error: str | None, reviews: Sequence[Review] = ()) -> State:
-    return Verdict(
-        winner=None,
-        status="failed",
-        margin=None,
-        consistent=None,
-        reviews=list(reviews),
-        explanation="The pair could not be judged.",
-        error=error,
-    ).model_dump()
-
-
 def verdict_of(
     reviews: Sequence[Review],
     tally: Tally,
@@ -75,7 +64,7 @@ def verdict_of(
     ]
     error = " ".join(failures) or None
     if (outcome := tally.outcome(reviews)) is None or requirements.unreviewed:
-        return failed_verdict(error, reviews)
+        return PAIRS.failed(error, reviews=list(reviews))
     if decision.winner:
         consistent = outcome.consistent if decision.consistent is None else decision.consistent
         outcome = Outcome(decision.winner, outcome.margin, consistent)

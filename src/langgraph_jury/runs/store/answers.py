@@ -111,12 +111,8 @@ class AnswerStore:
         self._systems = {name: self._systems[name] for name in [*figures, *self._systems]}
         for name, system in self._systems.items():
             system.figures = figures.get(name)
-        text = (
-            json.dumps(
-                StoredSystems(systems=self._systems, spent=self.spent).model_dump(), indent=2
-            )
-            + "\n"
-        )
+        stored = StoredSystems(systems=self._systems, spent=self.spent)
+        text = json.dumps(stored.model_dump(), indent=2) + "\n"
         write_whole(self._folder / SYSTEMS_FILE, [text.encode()])
 
     def _stored_key(self, name: str, key: str) -> str:
