@@ -3,13 +3,14 @@
 import asyncio
 import math
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from rich.console import Console
 
-from langgraph_jury import create_bsm_judge, judge_pairs, summarize
+from langgraph_jury import InputError, create_bsm_judge, judge_pairs, summarize
 from langgraph_jury.judges.method import source_of
 from langgraph_jury.judges.prompts import HEAD_QUESTIONS, READ
 from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
@@ -72,6 +73,15 @@ def test_a_run_begun_on_the_head_alone_goes_on_so(engine, tmp_path):
     assert {review["criterion"] for review in rows[1]["reviews"]} == set(HEAD_QUESTIONS)
     assert rows[1]["margin"] == pytest.approx(-math.tanh(3 / 2), abs=1e-4)
     assert len(engine.prompts) == 2 * len(HEAD_QUESTIONS)
+
+
+def test_a_calibration_of_the_head_alone_gives_the_verdicts_that_it_gave(engine):
+    file = Path(__file__).parents[1] / "stored/calibration_1_default_judge.json"
+    verdict = create_bsm_judge(DEFAULT_MODEL, calibration=file).invoke(PAIR)
+    assert (verdict["margin"], verdict["confidence"]) == pytest.approx((0.90515, 0.9974), abs=1e-5)
+    assert {review["criterion"] for review in verdict["reviews"]} == set(HEAD_QUESTIONS)
+    with pytest.raises(InputError, match="max_criteria was 5 and is now 2"):
+        create_bsm_judge(DEFAULT_MODEL, calibration=file, max_criteria=2)
 
 
 def test_a_response_is_read_once_however_many_pairs_hold_it(engine):
