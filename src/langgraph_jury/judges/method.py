@@ -146,8 +146,8 @@ def _calibrated(source: JudgeSource, path: Any) -> JudgeSource:
         # A seed picks samples, and does not make another judge.
         settings["model_options"] = settings["model_options"].copy()
         settings["model_options"].pop("seed", None)
-    if "head" in then and "max_criteria" not in source.explicit:
-        now["max_criteria"] = then["max_criteria"]  # Format 2 had another default.
+    if "head" in then and "branch" not in fitted.prompts and "max_criteria" not in source.explicit:
+        now["max_criteria"] = then["max_criteria"]  # The head alone writes no criteria.
     names = [name for name in (*then, *source.explicit) if name not in ("calibration", "threshold")]
     differences = list(setting_differences(then, now, ["method"])) or [
         *setting_differences(then, now, names),

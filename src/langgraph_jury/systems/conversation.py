@@ -168,8 +168,8 @@ class Dialogue:
             answer: Any = decide == "approve"
         elif (answer := await arun(call(decide, value, row_of(self._case)), {})) is None:
             raise NoAnswerError("was interrupted, and the function for interrupts returned None")
-        is_plain = answer in (True, False, "approve", "reject")
-        if not (calls := _calls_to_approve(value)) or not is_plain:
+        calls = _calls_to_approve(value)
+        if not calls or answer not in (True, False, "approve", "reject"):
             return answer
         decision = {"type": "approve" if answer in (True, "approve") else "reject"}
         return {"decisions": [decision] * len(calls)} if "action_requests" in value else decision
