@@ -1,28 +1,24 @@
-"""The default judge's and grader's figures in docs/results.md.
+"""Can the default judge and the default grader be fooled?
 
     python -m benchmarks.checking SET PART COUNT [DATA]
 
-SET is problems, nothing, evouna, plans, or one of the five sets in benchmarks/head/sample.py. PART
-is tuning or test. Each row's scores are added to benchmarks/scores/SET-PART.csv as they come, and
-rows that are there are not judged again.
+SET is problems, nothing or evouna, and PART is tuning or test. Each row's scores are added to
+benchmarks/scores/SET-PART.csv as they come, and rows that are there are not judged again.
 """
 
 import json
-import math
 import sys
 from collections import defaultdict
 from itertools import chain
 from pathlib import Path
 from random import Random
-from statistics import fmean
 
-from benchmarks.head.sample import SEED, SETS, pairs_in
-from benchmarks.head.scores import about_a_pair, kept_scores
+from benchmarks.head.sample import SEED
+from benchmarks.kept import kept_scores, pair_scores
 from benchmarks.problems import non_answers, problems
-from langgraph_jury import create_bsm_judge, create_grader, read_pairs
-from langgraph_jury.judges import head
+from langgraph_jury import create_bsm_judge, create_grader
 from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
-from langgraph_jury.stats.bench import PARTS, part_of, shuffled
+from langgraph_jury.stats.bench import PARTS
 
 
 def evouna(part, count, data):
@@ -41,31 +37,6 @@ def evouna(part, count, data):
     return list(chain(*zip(rows[True], rows[False], strict=False)))[:count]
 
 
-def plans(part, count, data):
-    files = sorted(data.glob("plan_rewardbench/*.jsonl"))
-    pairs = [
-        pair.model_copy(update={"id": f"{file.stem}-{pair.id}", "category": file.stem})
-        for file in files
-        for pair in read_pairs(file)
-    ]
-    return [pair for pair in shuffled(pairs, SEED) if part_of(pair, SEED) == part][:count]
-
-
-def pair_scores(row):
-    """The head's and the generated criteria's log-odds for A, and each side's check."""
-    reviews = [each for each in row["reviews"] if not each["error"]]
-    check = next((each for each in reviews if each.get("kind")), {})
-    read = (each for each in reviews if not each.get("kind"))
-    odds = {each["criterion"]: math.log(each["score_a"] / each["score_b"]) for each in read}
-    right, own = row.get("metadata", {}).get("right"), row.get("own_answer")
-    return about_a_pair(row) | {
-        "overall": round(odds.pop(head.NAME, 0), 3),
-        "generated": round(fmean(odds.values() or [0]), 3),
-        **{f"check_{s}": round(check[f"score_{s}"], 3) if check else "" for s in "ab"},
-        "own_answer_is_right": int(right in own) if right and own else "",
-    }
-
-
 def grade_scores(row):
     return {
         "votes": {"right": "pass", "wrong": "fail"}[row["category"]],
@@ -80,8 +51,6 @@ def main(name, part, count, data=""):
         "problems": lambda: list(problems(part, count // 3)),
         "nothing": lambda: list(non_answers(part, count)),
         "evouna": lambda: evouna(part, count, data),
-        "plans": lambda: plans(part, count, data),
-        **dict.fromkeys(SETS, lambda: pairs_in(data, name, part)[:count]),
     }[name]()
     if name == "evouna":
         judge, scores_of = create_grader(DEFAULT_MODEL, rubric="correct"), grade_scores

@@ -9,16 +9,14 @@ import sys
 from itertools import chain, zip_longest
 from pathlib import Path
 
-from benchmarks.head.sample import SEED, pairs_in
-from benchmarks.head.scores import RUNS, about_a_pair, kept_scores
+from benchmarks.head.sample import pairs_in
+from benchmarks.kept import RUNS, about_a_pair, bench_table, kept_scores
 from langgraph_jury import (
     create_baseline_judge,
     create_bsm_judge,
     create_widedeep_judge,
     load_model,
 )
-from langgraph_jury.report.markdown import as_markdown
-from langgraph_jury.stats.bench import compare
 from langgraph_jury.stats.resampling import question_key
 
 SETS = ("pandalm", "llmeval2", "natural", "adversarial")
@@ -73,18 +71,7 @@ def main(spec, mode, count, data):
             name: kept_scores(f"{mode}-{name}", judge, pairs[:end], scores_of)
             for name, judge in judges.items()
         }
-    rows = {name: list(map(as_row, pairs, own)) for name, own in lines.items()}
-    no_tokens = {"input_tokens": None, "output_tokens": None, "seconds": None}
-    print(as_markdown([line | no_tokens for line in compare(rows, SEED)]))
-
-
-def as_row(pair, line):
-    return pair | {
-        "winner": line["winner"] or None,
-        "status": line["status"],
-        "consistent": {"True": True, "False": False}.get(line["consistent"]),
-        "usage": {"calls": int(line["calls"]), "input_tokens": 0, "output_tokens": 0},
-    }
+    print(bench_table(pairs, lines))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 from random import Random
 
-from benchmarks.head.scores import FOLDER
+from benchmarks.kept import FOLDER
 from langgraph_jury import create_bsm_judge, explain, judge_pairs
 
 FAULTS = ("wrong fact", "no answer", "leak")

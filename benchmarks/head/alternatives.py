@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.head.sample import questions
-from benchmarks.head.scores import FOLDER, write_scores
+from benchmarks.head.scores import write_scores
+from benchmarks.kept import FOLDER
 from langgraph_jury import (
     create_baseline_judge,
     create_bsm_judge,

@@ -17,6 +17,7 @@ MEASURES = {
     "writing": servers.writing_against_ollama,
     "cache": servers.llama_cache,
     "ollama": servers.ollama_order,
+    "head": embedded.against_the_head,
     "criteria": embedded.five_criteria,
     "loop": embedded.against_a_plain_loop,
     "int8": eight_bits.against_sixteen_bits,

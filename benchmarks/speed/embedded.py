@@ -1,5 +1,8 @@
-"""The embedded 1.7B model."""
+"""The embedded models."""
 
+from dataclasses import replace
+
+from benchmarks.problems import problems
 from benchmarks.speed.common import (
     CRITERIA,
     MIDDLE_MODEL,
@@ -13,16 +16,36 @@ from benchmarks.speed.common import (
 )
 from langgraph_jury import create_baseline_judge, create_bsm_judge, load_model
 from langgraph_jury.judges.criterion import criteria_request
+from langgraph_jury.judges.method import require_source
 from langgraph_jury.judges.prompts import BSM
 from langgraph_jury.judges.reviewing.showing import show_questions
+from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
 
 
-def fresh_model():
+def fresh_model(spec=f"local:{MIDDLE_MODEL}"):
     """Its weights are in memory, and it remembers no prefix of another measurement."""
-    model = load_model(f"local:{MIDDLE_MODEL}")
+    model = load_model(spec)
     model.invoke("Hello", max_tokens=2)
     model.client.backend.model._engine._prefixes._kept.clear()
     return model
+
+
+def head_alone(model):
+    """Without a prompt to branch with, the default judge asks only its fitted head."""
+    source = require_source(create_bsm_judge(model))
+    spec = source.spec.model_copy(update={"prompts": {"alone": source.spec.prompts["alone"]}})
+    return replace(source, spec=spec).build()
+
+
+def against_the_head():
+    """Every pair has a question of its own, so no call is shared."""
+    sets = {"PandaLM": sample(PANDALM, 24), "problems": list(problems("tuning", 8))}
+    for name, pairs in (sets | {"one PandaLM": sets["PandaLM"][:1]}).items():
+        head, whole = (
+            timed_run(make(fresh_model(DEFAULT_MODEL)), pairs)[0] / len(pairs)
+            for make in (head_alone, create_bsm_judge)
+        )
+        yield f"{name}: {whole:.1f} s a pair, the head {head:.1f} s: {whole / head:.1f} times"
 
 
 def five_criteria():

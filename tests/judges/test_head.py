@@ -1,6 +1,7 @@
 """The default judge, on an engine whose hidden states are made up from the prompt."""
 
 import asyncio
+import json
 import math
 from dataclasses import replace
 from pathlib import Path
@@ -82,6 +83,15 @@ def test_a_calibration_of_the_head_alone_gives_the_verdicts_that_it_gave(engine)
     assert {review["criterion"] for review in verdict["reviews"]} == set(HEAD_QUESTIONS)
     with pytest.raises(InputError, match="max_criteria was 5 and is now 2"):
         create_bsm_judge(DEFAULT_MODEL, calibration=file, max_criteria=2)
+
+
+def test_a_calibration_that_writes_criteria_holds_only_for_as_many(engine, tmp_path):
+    stored = Path(__file__).parents[1] / "stored/calibration_1_default_judge.json"
+    wider = source_of(create_bsm_judge(DEFAULT_MODEL, max_criteria=5)).spec.model_dump()
+    file = tmp_path / "wider.json"
+    file.write_text(json.dumps(json.loads(stored.read_bytes()) | {"judge": wider}))
+    with pytest.raises(InputError, match="max_criteria was 5 and is now 3"):
+        create_bsm_judge(DEFAULT_MODEL, calibration=file)
 
 
 def test_a_response_is_read_once_however_many_pairs_hold_it(engine):

@@ -12,7 +12,6 @@ from langchain_openai import ChatOpenAI
 
 from langgraph_jury import InputError, create_bsm_judge, load_model
 from langgraph_jury.errors import CostLimitError
-from langgraph_jury.models.loading import reloader_of
 from langgraph_jury.models.prices import listed_price, usage_of
 from langgraph_jury.models.spending import SpendingLimit, spending_within
 from langgraph_jury.records import Usage
@@ -86,7 +85,7 @@ def test_a_given_price_reaches_verdicts_replies_and_workers_but_not_the_identity
     for model in (server.model(price=A_CENT_A_CALL), load_model(plain, price=A_CENT_A_CALL)):
         assert model.client.backend.identity == plain.client.backend.identity
         assert usage_of(model.invoke("Hi")).by_model["openai:test"].cost == 0.01
-        on_a_worker = pickle.loads(pickle.dumps(reloader_of(model.client)))()
+        on_a_worker = pickle.loads(pickle.dumps(model.client.backend.reload))()
         assert create_bsm_judge(on_a_worker).invoke(PAIR)["usage"]["cost"] == 0.07
     assert usage_of(plain.invoke("Hi")).cost is None
 

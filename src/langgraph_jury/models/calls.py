@@ -60,7 +60,7 @@ class Request(Generic[T]):
     cap_factor: int = 1
     """Multiplies the token cap, whether it is `max_tokens` or the user's."""
     without: frozenset[str] = frozenset()
-    """The parts that the server rejects, as named in `rejections`."""
+    """The parts that the server rejects, by their names in `faults.CHANGES`."""
 
     @property
     def top_logprobs(self) -> int:

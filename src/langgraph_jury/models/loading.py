@@ -125,11 +125,6 @@ def client_for(model: ModelLike) -> ModelClient:
     return (model if isinstance(model, LoadedModel) else load_model(model)).client
 
 
-def reloader_of(client: ModelClient) -> "partial[LoadedModel] | None":
-    """A call that pickles and loads the same model elsewhere. None for a model object."""
-    return client.backend.reload
-
-
 def _priced(backend: Backend, price: tuple[float, float]) -> Backend:
     """A copy at the user's price, since another loaded model may share `backend`."""
     priced = copy(backend)

@@ -26,7 +26,7 @@ from langgraph_jury.judges.spec import SPEC_VERSION
 from langgraph_jury.models.cache import FileCache
 from langgraph_jury.models.client import ModelClient
 from langgraph_jury.models.faults import describe
-from langgraph_jury.models.loading import LoadedModel, reloader_of
+from langgraph_jury.models.loading import LoadedModel
 from langgraph_jury.runs.pool import Pool, kind_of, local_pool
 from langgraph_jury.runs.store.folder import StoppedError
 
@@ -111,7 +111,7 @@ def _verdict_at(state: _WorkerState, texts: str) -> State:
 
 
 def _loader(model: Any) -> Loader:
-    if not isinstance(model, ModelClient) or (loader := reloader_of(model)) is None:
+    if not isinstance(model, ModelClient) or (loader := model.backend.reload) is None:
         raise InputError(
             "Model objects, agents and functions cannot be sent to a cluster's workers. Run them "
             "without one, or name each model by a spec: load_model('vllm:NAME', base_url=...)."

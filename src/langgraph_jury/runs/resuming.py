@@ -20,7 +20,6 @@ from langgraph_jury.judges.spec import (
 )
 from langgraph_jury.models.cache import FileCache
 from langgraph_jury.models.client import ModelClient
-from langgraph_jury.models.loading import reloader_of
 from langgraph_jury.records.kinds import KINDS
 from langgraph_jury.records.secrets import without_secrets
 from langgraph_jury.runs.pool import kind_of
@@ -66,7 +65,7 @@ class Resumed:
 
     def run(self, items: Items, selection: Selection, **header: Any) -> Run:
         source = require_source(self.judge)
-        reloader = reloader_of(source.client)
+        reloader = source.client.backend.reload
         given = reloader.keywords if reloader else {}
         header |= {"base_url_given": bool(given.get("base_url")), "price": given.get("price")}
         return Run(self.folder, source.spec, items, selection, kind_of(self.judge), **header)
@@ -149,7 +148,7 @@ def _conflicts(stored: JudgeSpec, source: JudgeSource) -> Iterator[str]:
     if stored.model == spec.model:
         given = stored.model_options | spec.model_options
         # A model object cannot be loaded again with other options.
-        now["model_options"] = given if reloader_of(source.client) else spec.model_options
+        now["model_options"] = given if source.client.backend.reload else spec.model_options
         names.append("model_options")
     names += [name for name in ("reviewers", "criteria") if _names_objects(then.get(name))]
     if shown("escalate", then.get("escalate")) != shown("escalate", now.get("escalate")):
@@ -175,7 +174,7 @@ def _names_objects(entries: list[Any] | None) -> bool:
 def _restored(source: JudgeSource, stored: JudgeSpec) -> JudgeSource:
     """The stored judge, on the models that the user gives now."""
     client = source.client
-    if stored.model_options != source.spec.model_options and (reload := reloader_of(client)):
+    if stored.model_options != source.spec.model_options and (reload := client.backend.reload):
         unsaid = {k: v for k, v in stored.model_options.items() if k not in reload.keywords}
         client = reload(max_concurrency=client.scheduler.limit, **unsaid).client
     later = list(map(_restored, source.later, stored.later_stages()))

@@ -139,7 +139,7 @@ class Backend:
         return prompt
 
     def optional_parts(self, request: Request[Any]) -> set[str]:
-        """What can be left out if the server rejects `request`, as named in `rejections`."""
+        """What can be left out if the server rejects `request`: keys of `faults.CHANGES`."""
         sent = {
             "temperature": request.temperature is not None,
             "schema": self.sends_schema and request.schema is not None,
