@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.head.sample import SEED, pairs_in
 from benchmarks.kept import bench_table, kept_scores, pair_scores
-from langgraph_jury import create_bsm_judge, read_pairs
+from langgraph_jury import create_bsm_judge, load_model, read_pairs
 from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
 from langgraph_jury.stats.bench import part_of, shuffled
 from langgraph_jury.stats.tally import side_of
@@ -26,7 +26,9 @@ def of_set(name, pair):
 
 def judged(name, pairs):
     """The lines of the head alone, of the generated criteria alone, and of the whole judge."""
-    lines = kept_scores(name, create_bsm_judge(DEFAULT_MODEL), pairs, pair_scores, at_once=100)
+    # Many pairs share a question, so it takes many of them to fill a batch of written replies.
+    judge = create_bsm_judge(load_model(DEFAULT_MODEL, max_concurrency=128))
+    lines = kept_scores(name, judge, pairs, pair_scores, at_once=100)
     alone = {
         title: [{"winner": side_of(float(line[column]))} for line in lines]
         for title, column in [("the head alone", "overall"), ("the criteria alone", "generated")]
