@@ -9,7 +9,7 @@ import csv
 import sys
 from pathlib import Path
 
-from benchmarks.head.sample import SEED, pairs_in
+from benchmarks.head.sample import SEED, in_set, pairs_in
 from benchmarks.kept import bench_table, kept_scores, pair_scores
 from langgraph_jury import create_bsm_judge, load_model, read_pairs
 from langgraph_jury.models.backends.embedded import DEFAULT_MODEL
@@ -20,15 +20,11 @@ PAIRS = {"pandalm": 250, "adversarial": 60, "natural": 24, "llmeval2": 40, "mt-b
 PLANS = 50
 
 
-def of_set(name, pair):
-    return pair.model_dump() | {"id": f"{name}-{pair.id}", "category": name}
-
-
-def judged(name, pairs):
+def judged(name, pairs, at_once=100):
     """The lines of the head alone, of the generated criteria alone, and of the whole judge."""
     # Many pairs share a question, so it takes many of them to fill a batch of written replies.
     judge = create_bsm_judge(load_model(DEFAULT_MODEL, max_concurrency=128))
-    lines = kept_scores(name, judge, pairs, pair_scores, at_once=100)
+    lines = kept_scores(name, judge, pairs, pair_scores, at_once)
     alone = {
         title: [{"winner": side_of(float(line[column]))} for line in lines]
         for title, column in [("the head alone", "overall"), ("the criteria alone", "generated")]
@@ -45,7 +41,7 @@ def recorded(data, pairs, column):
 
 def people(data):
     sets = {
-        name: [of_set(name, pair) for pair in pairs_in(data, name, "test")[:count]]
+        name: [in_set(name, pair) for pair in pairs_in(data, name, "test")[:count]]
         for name, count in PAIRS.items()
     }
     together = [pair for pairs in sets.values() for pair in pairs]
@@ -64,7 +60,7 @@ def plans(data):
         for pair in read_pairs(file)
     ]
     pairs = [p.model_dump() for p in shuffled(found, SEED) if part_of(p, SEED) == "test"][:PLANS]
-    print(bench_table(pairs, judged("plans-test", pairs)))
+    print(bench_table(pairs, judged("plans-test", pairs, at_once=10)))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import sys
 from itertools import chain, zip_longest
 from pathlib import Path
 
-from benchmarks.head.sample import pairs_in
+from benchmarks.head.sample import in_set, pairs_in
 from benchmarks.kept import RUNS, about_a_pair, bench_table, kept_scores
 from langgraph_jury import (
     create_baseline_judge,
@@ -24,7 +24,7 @@ LONGEST = 1000
 """Characters in a question and both responses."""
 WIDTH = 3
 """Criteria or reviewers."""
-AT_ONCE = 40
+AT_ONCE = 10
 """Pairs that each method judges before the next has its turn."""
 
 
@@ -36,8 +36,7 @@ def short_pairs(data):
         for pair in pairs_in(data, name, "test"):
             size = len(f"{pair.question}{pair.response_a}{pair.response_b}")
             if size <= LONGEST and pair.response_a != pair.response_b:
-                about = {"id": f"{name}-{pair.id}", "category": name}
-                first.setdefault(question_key(pair.question), pair.model_dump() | about)
+                first.setdefault(question_key(pair.question), in_set(name, pair))
         return first.values()
 
     return [pair for pair in chain(*zip_longest(*map(of_set, SETS))) if pair]

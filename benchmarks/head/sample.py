@@ -31,6 +31,11 @@ def pairs_in(data, name, part="tuning"):
     return [pair for pair in labelled if part_of(pair, SEED) == part]
 
 
+def in_set(name, pair):
+    """A pair as a row, whose id differs from those of the other sets."""
+    return pair.model_dump() | {"id": f"{name}-{pair.id}", "category": name}
+
+
 def prompts_of(pair, side):
     shown = show_alone(pair.model_dump(), side)
     return tuple(READ.format(**shown, criterion=asked) for asked in HEAD_QUESTIONS.values())
