@@ -7,7 +7,17 @@ BIN := $(VENV)/bin
 
 demo: $(VENV)/has-local
 	@rm -rf runs/demo
-	$(BIN)/langgraph-jury judge examples/data/demo.jsonl --out runs/demo
+	@printf '\n1. Branch-Solve-Merge writes criteria, and scores two responses on each.\n\n'
+	$(BIN)/langgraph-jury judge -q "A tray holds 12 muffins. How many trays do I need for 40?" \
+		-a "40 divided by 12 is about 3, so 3 trays will be plenty." -b "4 trays."
+	@printf '\n2. WideDeep recruits reviewers, who review blind and then discuss.\n\n'
+	$(BIN)/langgraph-jury judge --method widedeep --set max_reviewers=3 \
+		-q "Decline a meeting on Friday." -a "Friday is no good." \
+		-b "Thank you, but I cannot make Friday. Would Monday work?"
+	@printf '\n3. Two agents answer 25 questions, and the judge compares them.\n\n'
+	$(BIN)/langgraph-jury compare examples/compare/questions.csv --out runs/demo \
+		--system old=examples/compare/assistants.py:old \
+		--system new=examples/compare/assistants.py:new --no-controls --concurrency 25
 
 test: $(VENV)/has-test
 	$(BIN)/python -m pytest
