@@ -18,9 +18,11 @@ from langgraph_jury.records.json_data import Data
 
 OPEN, CLOSE = Markup("<tool_call>\n"), Markup("\n</tool_call>")
 
+# Told only how to call a tool, a small model often says that it will call one, and then stops.
 _HOW = Markup(
-    f'\n</tools>\n\nTo call a tool, write:\n{OPEN}{{"name": NAME, "arguments": {{...}}}}{CLOSE}\n'
-    "Its result then comes back to you. When you need no tool, just reply."
+    "\n</tools>\n\nIf no tool is needed, just reply. Otherwise return each call as a JSON object, "
+    "with the name and the arguments, inside <tool_call></tool_call> tags:\n"
+    f'{OPEN}{{"name": NAME, "arguments": {{...}}}}{CLOSE}'
 )
 
 
