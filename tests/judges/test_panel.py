@@ -153,6 +153,18 @@ def test_in_fast_mode_only_a_reviewer_who_objects_is_asked_for_a_reason(chance, 
     assert grade["feedback"].startswith("A: A made-up answer") == (chance < 0.5)
 
 
+@pytest.mark.parametrize("layers", [2, 3])
+@pytest.mark.parametrize("required", [True, False])
+def test_in_fast_mode_discussion_lifts_an_objection_but_not_a_veto(required, layers):
+    model = FakeJudgeModel(quality=lambda _: 0.9 if "in round" in model.prompts[-1] else 0.1)
+    reviewers = [Reviewer("A", "all", required=required)]
+    grade = create_panel(model, reviewers=reviewers, mode="fast", layers=layers).invoke(ROW)
+    met = [(each["layer"], each["met"]) for each in grade["reviews"]]
+    assert met == [(1, False), (2, not required), (3, not required)][:layers]
+    assert (grade["passed"], bool(grade["feedback"])) == (not required, required)
+    assert grade["usage"]["calls"] == (2 if required else layers + 1)
+
+
 def test_the_wording_of_each_step_can_be_replaced():
     model, steps = FakeJudgeModel(criteria=["A"]), ["recruit", "review", "discuss", "chair"]
     prompts = {step: step + " {response}" + " {reviews}" * (step in steps[2:]) for step in steps}

@@ -115,6 +115,9 @@ class ResponsePanel:
             layer=seat["layer"],
         )
         is_fast = source.spec.settings["mode"] == "fast"
+        # In fast mode those who approve give no reasons, so only their number could lift a veto.
+        if is_fast and made.required and any(each["met"] is False for each in seat["own"]):
+            return [each | {"layer": seat["layer"]} for each in seat["own"]]
         prompt = ReviewPrompt(
             source.prompts["discuss" if seat["layer"] > 1 else "review"],
             MEETS_CRITERION if is_fast else Form("score", SCALE),

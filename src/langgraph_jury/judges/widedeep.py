@@ -42,13 +42,14 @@ class PanelState(TypedDict, total=False):
 
 
 class Seat(TypedDict):
-    """One review to be made. `earlier` is what the panel said in the layer before."""
+    """One review to be made. `earlier` is the layer before, and `own` this role's part of it."""
 
     texts: State
     role: Role
     layer: int
     order: Order
     earlier: list[str]
+    own: list[State]
 
 
 class Panel(Protocol):
@@ -107,11 +108,14 @@ def build(
 
     def fan_out(state: PanelState, layer: int, node: str) -> list[Send]:
         texts, roles = state["under_review"], state["panel_roles"]
-        return [
-            Send(node, Seat(texts=texts, role=role, layer=layer, order=order, earlier=earlier))
-            for order, earlier in panel.briefings(_in_order(state, layer - 1)).items()
-            for role in roles
-        ]
+        before, seats = _in_order(state, layer - 1), []
+        for order, earlier in panel.briefings(before).items():
+            for role in roles:
+                own = [each for each in before if each["criterion"] == role["name"]]
+                seats.append(
+                    Seat(texts=texts, role=role, layer=layer, order=order, earlier=earlier, own=own)
+                )
+        return [Send(node, seat) for seat in seats]
 
     def review(seat: Seat) -> Steps[PanelState]:
         budget = CallBudget()
