@@ -12,6 +12,7 @@ MEASURES = {
     "stop": pipeline.stopping_early,
     "flow": pipeline.flowing,
     "report": memory.of_report,
+    "demo": memory.of_demo,
     "memory": memory.of_embedded_model,
     "llama": servers.against_llama_server,
     "writing": servers.writing_against_ollama,

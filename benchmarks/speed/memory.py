@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -45,17 +46,28 @@ def of_report():
         yield f"{count:,} pairs: {peak:.0f} MB, {peak / smallest:.2f} times; {seconds:.0f} s of CPU"
 
 
-def of_embedded_model():
+@contextmanager
+def only_free(free):
     """The batch grows with the memory that is free, so all the rest is taken up first."""
     import psutil
 
+    taken = b"x" * max(0, int(psutil.virtual_memory().available - free))
+    yield
+    del taken
+
+
+def of_demo():
+    with only_free(8e9):
+        seconds, _, peak = used_by(["make", "demo"])
+    yield f"8 GB free: {peak:.0f} MB, {seconds:.0f} s"
+
+
+def of_embedded_model():
     lines = DEMO.read_text("utf-8").splitlines()
     for name, free in {DEFAULT_MODEL: 8e9, f"local:{MIDDLE_MODEL}": 5e9}.items():
-        taken = b"x" * max(0, int(psutil.virtual_memory().available - free))
         for method, pairs in {"bsm": lines, "widedeep": lines[:1]}.items():
-            with TemporaryDirectory() as folder:
+            with TemporaryDirectory() as folder, only_free(free):
                 (file := Path(folder, "pairs.jsonl")).write_text("\n".join(pairs), "utf-8")
                 flags = ["--model", name, "--method", method, "--out", Path(folder, "run")]
                 seconds, _, peak = measured("judge", file, *flags)
             yield f"{name}, {method}, {free / 1e9:.0f} GB free: {peak:.0f} MB, {seconds:.0f} s"
-        del taken
