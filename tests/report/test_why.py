@@ -7,6 +7,7 @@ import pytest
 
 from langgraph_jury import InputError, SetupError, create_grader, explain, judge_pairs, summarize
 from langgraph_jury.report.markdown import markdown_summary
+from langgraph_jury.report.why import why
 from langgraph_jury.testing import FakeJudgeModel
 from tests.cli.conftest import command  # noqa: F401
 from tests.loopback import Fail
@@ -49,6 +50,14 @@ def test_a_fault_that_both_sides_have_comes_after_one_that_explains_losses():
         a=2, start=5, reviews=shared + own, **NAMED
     )
     assert summarize(rows)["facts"][0]["name"] == "new fails the check 'Right'"
+
+
+@pytest.mark.parametrize(
+    ("winner", "title"), [("a", "Why new lost 2 pairs"), ("b", "What the answers show")]
+)
+def test_facts_are_called_the_cause_of_losses_only_if_one_is_in_a_loss(winner, title):
+    rows = [row(0, winner, response_b=calling("find"), **NAMED), row(1, "a", **NAMED)]
+    assert why(summarize(rows)).title == title
 
 
 def test_a_theme_that_repeats_an_earlier_ones_notes_is_left_out(tmp_path, model, server):

@@ -53,7 +53,9 @@ def why(summary: Summary) -> Why | None:
         who, losses = explained["system"] or who, explained["losses"]
     title = f"Why {who} lost {counted(losses, 'pair')}"
     title = f"Why {counted(losses, 'response')} did not pass" if graded else title
-    title = title if losses and (explained or not ranked) else "What the answers show"
+    none_lost = summary["facts"] and not any(fact["lost"] for fact in summary["facts"])
+    is_about_losses = losses and (explained or not (ranked or none_lost))
+    title = title if is_about_losses else "What the answers show"
     if explained:
         return Why(title, facts, _source(explained, graded), _themes(summary, explained, graded))
     has_more = summary.get("run") and not ranked and losses >= LEAST_CASES
