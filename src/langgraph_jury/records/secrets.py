@@ -57,6 +57,8 @@ _PLACEHOLDERS = {"none", "empty", "test", "fake", "dummy", "ollama"}
 _LONG = 8
 """A shorter secret is hidden only as a whole word, since it may be part of an ordinary one."""
 
+_Spellings = tuple[str, ...]
+
 _known: set[str] = set()
 
 
@@ -76,17 +78,9 @@ def without_keys(data: Any) -> Any:
     """An answer, as text, messages or JSON data, without the secrets that are no ordinary text."""
     every, secrets = _secrets_now()
 
-    def hidden(found: re.Match[str]) -> str:
-        start, value = found.groups() or ("", found[0])
-        is_plain = found.re is _NAMED or _ORDINARY.fullmatch(value) or _WORDS.fullmatch(value)
-        # A password that is an ordinary word is removed only where it stands as a password.
-        return found[0] if is_plain and value not in every else start + HIDDEN_IN_AN_ANSWER
-
     def clean(value: Any) -> Any:
         if isinstance(value, str):
-            value = _without(value, secrets, HIDDEN_IN_AN_ANSWER)
-            for pattern in (_USUAL_KEY, _IN_A_QUERY, _IN_AN_ADDRESS, _NAMED):
-                value = pattern.sub(hidden, value)
+            value = _text_without_keys(value, every, secrets)
         elif isinstance(value, list):
             value = list(map(clean, value))
         elif isinstance(value, dict):
@@ -100,7 +94,21 @@ def without_keys(data: Any) -> Any:
     return clean(data)
 
 
-def _without(text: str, secrets: list[str], mark: str) -> str:
+@lru_cache(256)  # Every review of a pair shows the same texts.
+def _text_without_keys(text: str, every: _Spellings, secrets: _Spellings) -> str:
+    def hidden(found: re.Match[str]) -> str:
+        start, value = found.groups() or ("", found[0])
+        is_plain = found.re is _NAMED or _ORDINARY.fullmatch(value) or _WORDS.fullmatch(value)
+        # A password that is an ordinary word is removed only where it stands as a password.
+        return found[0] if is_plain and value not in every else start + HIDDEN_IN_AN_ANSWER
+
+    text = _without(text, secrets, HIDDEN_IN_AN_ANSWER)
+    for pattern in (_USUAL_KEY, _IN_A_QUERY, _IN_AN_ADDRESS, _NAMED):
+        text = pattern.sub(hidden, text)
+    return text
+
+
+def _without(text: str, secrets: _Spellings, mark: str) -> str:
     for secret in secrets:
         if secret in text:
             edge = "" if len(secret) >= _LONG else r"\b"
@@ -108,14 +116,14 @@ def _without(text: str, secrets: list[str], mark: str) -> str:
     return text
 
 
-def _secrets_now() -> tuple[list[str], list[str]]:
+def _secrets_now() -> tuple[_Spellings, _Spellings]:
     return _secrets(frozenset(os.environ.copy().items()), frozenset(_known))
 
 
 @lru_cache(1)
 def _secrets(
     environment: frozenset[tuple[str, str]], known: frozenset[str]
-) -> tuple[list[str], list[str]]:
+) -> tuple[_Spellings, _Spellings]:
     """Every spelling of the secrets to remove from errors, and of those to remove from answers."""
     secrets = set(known)
     for name, value in environment:
@@ -137,12 +145,12 @@ def _is_secret_variable(name: str, value: str) -> bool:
     return len(value) >= _LONG and not (is_a_name and not _KEY_VARIABLE.search(name))
 
 
-def _spellings(secrets: set[str]) -> list[str]:
+def _spellings(secrets: set[str]) -> _Spellings:
     """The longest first, since one may hold another."""
     forms = {form for s in secrets for form in (s, json.dumps(s)[1:-1], repr(s)[1:-1])}
     for raw in (secret.encode(errors="replace") for secret in secrets):
         forms |= {quote(raw), quote(raw, safe=""), quote_plus(raw)}
-    return sorted(forms, key=len, reverse=True)
+    return tuple(sorted(forms, key=len, reverse=True))
 
 
 def without_secrets(settings: Mapping[str, Any], within: str = "") -> dict[str, Any]:
