@@ -2,7 +2,8 @@
 
 It prints `bench`'s table for the same short pairs, one to a question, from the test halves of
 PandaLM, LLMBar and LLMEval2. Each row's outcome is added to benchmarks/scores/ as it comes, and
-rows that are there are not judged again.
+rows that are there are not judged again. The kept rows of `paper` mode are of the model in
+granite.Modelfile, ollama:granite-8b-q4_0.
 """
 
 import sys

@@ -98,9 +98,10 @@ MEETS_CRITERION = Form(
 )
 """How `fast` mode asks about a response that is shown alone."""
 
+# Asked what must change, a small model often demands the very thing that a rule forbids.
 OBJECTION = Form(
     "objection",
-    question="\nThe response falls short on this criterion. Say in one sentence what must change.",
+    question="\nThe response breaks this rule. Say in one sentence what it does wrong.",
 )
 
 
