@@ -233,22 +233,15 @@ REQUIRING = [
 ]
 
 
-def ruled(part):
-    """Rows to grade, whose `category` is the kind of rule and whether the response keeps it."""
-    for kind, rules in {"forbidding": FORBIDDING, "requiring": REQUIRING}.items():
-        for number, (rule, question, *both) in list(enumerate(rules))[PARTS.index(part) :: 2]:
-            for outcome, response in zip(("kept", "broken"), both, strict=True):
-                about = {"id": f"{kind}-{number}-{outcome}", "category": f"{kind} {outcome}"}
-                yield about | {"question": question, "response": response, "rule": rule}
-
-
 def main(part):
     model, hits = load_model(DEFAULT_MODEL), defaultdict(list)
-    for row in ruled(part):
-        texts = {"question": row["question"], "response": row["response"]}
-        grade = create_grader(model, criteria=[row["rule"]]).invoke(texts)
-        print(row["id"], round(grade["score"], 3), flush=True)
-        hits[row["category"]].append(grade["passed"] == row["category"].endswith("kept"))
+    for kind, rules in {"forbidding": FORBIDDING, "requiring": REQUIRING}.items():
+        for rule, question, kept, broken in rules[PARTS.index(part) :: 2]:
+            grader = create_grader(model, criteria=[rule])
+            for outcome, response in {"kept": kept, "broken": broken}.items():
+                grade = grader.invoke({"question": question, "response": response})
+                print(f"{grade['score']:.3f} {outcome}: {rule}", flush=True)
+                hits[f"{kind} {outcome}"].append(grade["passed"] == (outcome == "kept"))
     for category, own in hits.items():
         print(f"{category}: {sum(own)} of {len(own)} right")
 
