@@ -32,6 +32,7 @@ from tests.cases.whole_runs import (
     visit,
 )
 from tests.experiments.helpers import QUESTIONS, graph_of
+from tests.warned import user_warnings
 
 
 def reply(text):
@@ -300,7 +301,7 @@ def test_a_field_to_ignore_that_no_answer_has_is_warned_of():
     grader = create_grader(None, criteria={"Any": lambda row: True})
     with pytest.warns(UserWarning, match="No answer has a field 'tme'") as caught:
         grade(lambda q: {"answer": q, "time": 1}, FEW, grader=grader, ignore=["time", "tme"])
-    assert len(caught) == 1
+    assert len(user_warnings(caught)) == 1
 
 
 def state_given(schema, row, node=lambda state: reply("Done.")):

@@ -10,6 +10,7 @@ from langgraph_jury.errors import InputError
 from langgraph_jury.files.labels import votes_in
 from langgraph_jury.files.pairs import load_pairs, read_pairs
 from langgraph_jury.records import Pair, Verdict
+from tests.warned import user_warnings
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "data"
 
@@ -154,7 +155,7 @@ def test_an_empty_response_is_kept_and_a_row_of_totals_is_not(save):
     with pytest.warns(UserWarning, match="In 1 row") as caught:
         pairs = read_pairs(save("a.csv", "id,prompt,old,new\n1,q,,y\nTotal,,,\n"))
     assert [texts(pair) for pair in pairs] == [("q", "", "y")]
-    assert [str(each.message)[-6:] for each in caught] == ["row 2.", "row 3."]
+    assert [each[-6:] for each in user_warnings(caught)] == ["row 2.", "row 3."]
 
 
 def test_whole_numbers_are_read_however_a_spreadsheet_writes_them(save):

@@ -11,6 +11,7 @@ from tests.loopback import Drop, Fail, Say
 from tests.models.helpers import at_first, every_provider, judge_on
 from tests.pairs import PAIR
 from tests.servers import free_port
+from tests.warned import user_warnings
 
 
 @every_provider
@@ -75,7 +76,8 @@ def test_a_rejected_feature_is_dropped_with_one_warning(server, field, message):
         assert judge.invoke(PAIR)["status"] == "ok"
         server.calls.clear()
         assert judge.invoke(PAIR)["status"] == "ok"
-    assert len(warned) == 1 and len(server.calls) == 2
+    assert len(user_warnings(warned)) == 1
+    assert len(server.calls) == 2
 
 
 def test_one_rejected_pair_does_not_cost_the_others_their_schema(server):

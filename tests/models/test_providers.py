@@ -10,6 +10,7 @@ from langgraph_jury import SetupError, load_model
 from tests.loopback import Fail, Say
 from tests.models.helpers import RESPONSES_API, every_provider, judge_of, judge_on
 from tests.pairs import PAIR
+from tests.warned import user_warnings
 
 OWN_CLIENTS = {
     "openai": lambda server: ChatOpenAI(model="test", base_url=server.url, api_key="sk-test"),
@@ -39,7 +40,8 @@ def test_it_judges_and_counts_tokens(server, spec):
 def test_a_temperature_that_the_client_refuses_is_dropped(server, name):
     with pytest.warns(UserWarning, match="rejects temperature") as warned:
         assert judge_on(server, f"anthropic:{name}").invoke(PAIR)["status"] == "ok"
-    assert len(warned) == 1 and not any("temperature" in call.body for call in server.calls)
+    assert len(user_warnings(warned)) == 1
+    assert not any("temperature" in call.body for call in server.calls)
 
 
 @pytest.mark.parametrize("spec", ["openai", "vllm", "anthropic", "google_genai"])
