@@ -57,7 +57,7 @@ def scores_of(row):
 
 def main(spec, mode, count, data):
     RUNS.mkdir(parents=True, exist_ok=True)
-    model = load_model(spec, cache=RUNS / "replies.sqlite", max_concurrency=4, timeout=1800)
+    model = load_model(spec, cache=RUNS / "replies.sqlite", max_concurrency=8, timeout=1800)
     judges = {
         "direct": create_baseline_judge(model, method="direct", mode=mode),
         "bsm": create_bsm_judge(model, mode=mode, max_criteria=WIDTH),
