@@ -9,6 +9,7 @@ from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 from langgraph_jury import (
+    Criterion,
     InputError,
     create_bsm_judge,
     create_grader,
@@ -84,6 +85,39 @@ def test_a_grader_fails_a_wrong_sum_and_says_what_it_got(create, mode):
     right, wrong = create(Polished(), mode=mode).batch(rows)
     assert (right["passed"], wrong["passed"], wrong["own_answer"]) == (True, False, "42")
     assert "may be wrong: 42" in wrong["explanation"] and NAME in wrong["feedback"]
+
+
+@graders
+@modes
+@pytest.mark.parametrize("reference", [None, "42"])
+def test_polish_does_not_pass_an_answer_that_is_narrowly_found_wrong(create, mode, reference):
+    class Hesitant(Polished):
+        def _grade(self, prompt):
+            return 0.3 if "Does the response give this answer" in prompt else 1.0
+
+    row = {"question": QUESTION, "response": WRONG, "reference": reference}
+    grade = create(Hesitant(), mode=mode).invoke(row)
+    assert grade["passed"] is False and grade["score"] <= 1 / 3 + 1e-9
+
+
+def test_feedback_opens_with_the_fault_that_costs_most():
+    class Harsh(Polished):
+        def _grade(self, prompt):
+            return 0.3 if "it is the sum" in prompt else 0.05
+
+    criteria = ["Tone", "Source", "Context", Criterion("Right", "it is the sum", weight=10)]
+    grader = create_grader(Harsh(), criteria=criteria, mode="fast")
+    grade = grader.invoke({"question": QUESTION, "response": WRONG})
+    assert grade["feedback"].startswith("Right: ")
+
+
+@judges
+@modes
+def test_the_explanation_says_which_side_the_check_upheld(create, mode):
+    verdict, mirror = create(Polished(), mode=mode).batch([PAIR, swapped(PAIR)])
+    assert "Only A agrees with the judge's own answer" in verdict["explanation"]
+    assert "Only B agrees with the judge's own answer" in mirror["explanation"]
+    assert "Only" not in create(Polished(answer="99"), mode=mode).invoke(PAIR)["explanation"]
 
 
 @graders

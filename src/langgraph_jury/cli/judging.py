@@ -135,8 +135,8 @@ def bench(
         Option(
             "--method",
             metavar="NAME",
-            help="A method, with any settings of its own: bsm,mode=paper,scale=10. Repeatable; "
-            "the others are compared with the first.",
+            help="A method, with any settings of its own: bsm,mode=paper,scale=10. Give one or "
+            "more; the others are compared with the first.",
         ),
     ],
     judging: JudgeFlags,

@@ -111,9 +111,24 @@ def _read_answer(reply: Reply) -> str:
 
 def noted(result: State, worked: State) -> State:
     """A verdict or a grade that shows the judge's answer."""
-    explanation = "\n".join(filter(None, [result["explanation"], worked["note"]]))
+    lines = [result["explanation"], _upheld(result["reviews"]), worked["note"]]
+    explanation = "\n".join(filter(None, lines))
     answer = next((each["answer"] for each in worked["criteria"] if each["name"] == NAME), None)
     return result | {"own_answer": answer, "explanation": explanation}
+
+
+def _upheld(reviews: list[State]) -> str | None:
+    """Why a response can win against most of the criteria."""
+    for review in reviews:
+        if review.get("kind") == "check" and (side := _only_side_that_agrees(review)):
+            agrees = review["criterion"].lower()
+            return f"Only {side.upper()} {agrees}, which weighs twice the other criteria together."
+    return None
+
+
+def _only_side_that_agrees(review: State) -> str | None:
+    sides = [side for side in "ab" if reaches(review[f"score_{side}"] or 0, MEETS)]
+    return sides[0] if len(sides) == 1 else None
 
 
 def agreement(
@@ -140,7 +155,8 @@ def check_one(
         return review.model_dump() | {"error": str(failure)}
     review.score, review.met, review.reason = score, reaches(score, MEETS), reason
     if not review.met:
-        review.weight = criterion["weight"]
+        # With part marks here, polish on the other criteria could pass a wrong answer.
+        review.score, review.weight = 0.0, criterion["weight"]
         review.reason = f"{criterion['description']} {reason or ''}".strip()
     return review.model_dump()
 
@@ -153,9 +169,6 @@ def check_both(
     reviews = yield from each_alone(
         pair, partial(agreement, source, criterion["answer"], pair, budget), blank
     )
-    agrees = {reaches(reviews[0][f"score_{side}"] or 0, MEETS) for side in "ab"}
-    return (
-        [each | {"weight": criterion["weight"]} for each in reviews]
-        if agrees == {True, False}
-        else reviews
-    )
+    if _only_side_that_agrees(reviews[0]):
+        return [each | {"weight": criterion["weight"]} for each in reviews]
+    return reviews

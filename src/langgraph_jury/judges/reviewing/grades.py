@@ -51,7 +51,8 @@ class GradeRule:
         failures = [*errors, *map(unreviewed_error, unreviewed), *failures_of(reviews)]
         error, final = " ".join(failures) or None, last_reviews(reviews)
         unmet = sorted(
-            (r for r in final if r.met is False), key=lambda r: (not r.required, r.score)
+            (r for r in final if r.met is False),
+            key=lambda r: (not r.required, r.weight * ((r.score or 0) - 1)),  # Most marks lost.
         )
         if unreviewed or all(review.score is None for review in reviews):
             return Grade(
