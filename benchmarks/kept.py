@@ -9,9 +9,9 @@ from statistics import fmean
 
 from benchmarks.head.sample import SEED
 from langgraph_jury import judge_pairs
-from langgraph_jury.judges import head
 from langgraph_jury.judges.method import require_source
 from langgraph_jury.records import fingerprint
+from langgraph_jury.records.results import HEAD_REVIEWER
 from langgraph_jury.report.markdown import as_markdown
 from langgraph_jury.stats.agreement import votes
 from langgraph_jury.stats.bench import compare
@@ -40,7 +40,7 @@ def pair_scores(row):
     odds = {each["criterion"]: math.log(each["score_a"] / each["score_b"]) for each in read}
     right, own = row.get("metadata", {}).get("right"), row.get("own_answer")
     return about_a_pair(row) | {
-        "overall": round(odds.pop(head.NAME, 0), 3),
+        "overall": round(odds.pop(HEAD_REVIEWER, 0), 3),
         "generated": round(fmean(odds.values() or [0]), 3),
         **{f"check_{s}": round(check[f"score_{s}"], 3) if check else "" for s in "ab"},
         "own_answer_is_right": int(right in own) if right and own else "",

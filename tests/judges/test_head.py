@@ -20,6 +20,7 @@ from langgraph_jury.records import fingerprint
 from langgraph_jury.report.judge_checks import findings, measures
 from langgraph_jury.report.results import show_verdict
 from tests.pairs import swapped
+from tests.trajectories import trajectory
 
 pytest.importorskip("torch")
 
@@ -105,6 +106,22 @@ def test_a_response_is_read_once_however_many_pairs_hold_it(engine):
 def test_the_context_and_the_reference_are_shown(engine):
     create_bsm_judge(DEFAULT_MODEL).invoke(PAIR | {"context": "A policy.", "reference": "This."})
     assert all("A policy." in prompt and "This." in prompt for prompt in engine.prompts[1:])
+
+
+@pytest.mark.parametrize(
+    ("settings", "fields", "is_warned"),
+    [
+        ({}, {}, True),
+        ({}, {"reference": "This."}, False),
+        ({}, {"response_a": "quality 2"}, False),
+        ({"head": False}, {}, False),
+    ],
+)
+def test_a_report_says_when_the_head_judged_tool_calls_unaided(engine, settings, fields, is_warned):
+    pair = PAIR | {"response_a": trajectory("search", answer="quality 2")} | fields
+    rows = judge_pairs(create_bsm_judge(DEFAULT_MODEL, **settings), [pair])
+    assert rows[0]["winner"]
+    assert ("1 of 1 pairs hold tool calls" in str(summarize(rows)["warnings"])) == is_warned
 
 
 def test_identical_responses_tie_with_no_call(engine):

@@ -3,6 +3,7 @@ import pytest
 from langgraph_jury.report.opening import opening
 from langgraph_jury.report.summarize import summarize
 from langgraph_jury.report.terminal import long_summary
+from langgraph_jury.report.wording import worst_grades
 from langgraph_jury.runs.store.controls import CONTROL_KINDS
 from tests.report.test_commands import shown
 from tests.stats.rows import row, rows_with, write_run
@@ -92,3 +93,13 @@ def test_the_terminal_has_the_order_of_the_page(tmp_path):
     parts = ["new is better", "on 30 questions", "not checked", "Gate 'better' passed", "nightly"]
     parts += ["vllm:judge", "$3.00", "12 of 30 shared", "Question 9", "And 2 more", "1. cheap"]
     assert sorted(parts, key=text.index) == parts
+
+
+@pytest.mark.parametrize(
+    ("passed", "title", "listed"),
+    [(False, "Worst responses", [0.3]), (True, "Lowest scores", [0.3, 0.8])],
+)
+def test_a_response_that_passed_is_not_listed_among_those_that_failed(passed, title, listed):
+    worst = [{"score": 0.3, "passed": passed}, *({"score": s, "passed": True} for s in (0.8, 1))]
+    shown, rows = worst_grades({"worst": worst})
+    assert (shown, [each["score"] for each in rows]) == (title, listed)

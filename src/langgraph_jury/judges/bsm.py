@@ -68,6 +68,7 @@ from langgraph_jury.models.calls import SAMPLING_TEMPERATURE, CallFailedError
 from langgraph_jury.models.loading import NO_MODEL, ModelLike, client_for
 from langgraph_jury.models.local.heads import head_for
 from langgraph_jury.records import PairTexts, Review, Verdict
+from langgraph_jury.records.results import HEAD_REVIEWER
 from langgraph_jury.stats.tally import Requirements, Tally, by_criterion
 
 DEEPEST_CRITERIA = 3
@@ -366,7 +367,7 @@ class JudgeProgram:
 class HeadProgram(JudgeProgram):
     """On a model with a fitted head. No response is shown first, and none is read twice."""
 
-    standing_name = heads.NAME
+    standing_name = HEAD_REVIEWER
     standing_weight = heads.WEIGHT
 
     def branch(self, task: State, budget: CallBudget, deeper: bool) -> Steps[Split]:
@@ -384,7 +385,7 @@ class HeadProgram(JudgeProgram):
         if task["criterion"]:
             questions = {criterion_line(task["criterion"]): None}
         else:
-            names = HEAD_QUESTIONS if task["name"] == heads.NAME else [task["name"]]
+            names = HEAD_QUESTIONS if task["name"] == HEAD_REVIEWER else [task["name"]]
             head, prompt = source.spec.settings["head"], source.prompts["alone"]
             questions = {HEAD_QUESTIONS[name]: f"{head}/{name}" for name in names}
         return heads.read_alone(source.client, prompt, questions, task["pair"], blank, budget)

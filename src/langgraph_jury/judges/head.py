@@ -14,9 +14,8 @@ from langgraph_jury.models.client import ModelClient
 from langgraph_jury.records import Review, fingerprint, judged_text
 from langgraph_jury.records.messages import Response
 
-NAME = "Overall preference"
 WEIGHT = 4.0
-"""Its weight, as a multiple of the total weight of the generated criteria."""
+"""The head's weight, as a multiple of the total weight of the generated criteria."""
 MOST_CRITERIA = 3
 """With itself. Writing more of them would be most of a run's time."""
 

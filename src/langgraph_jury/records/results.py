@@ -14,6 +14,9 @@ Status = Literal["ok", "partial", "failed"]
 Row = dict[str, Any]
 """A judged pair as plain JSON data: the fields of `Pair` and of `Verdict`, side by side."""
 
+HEAD_REVIEWER = "Overall preference"
+"""The criterion of the reviews that the default judge's fitted head gives."""
+
 
 def is_none(value: Any) -> bool:
     return value is None

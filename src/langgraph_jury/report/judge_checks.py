@@ -9,6 +9,7 @@ from langgraph_jury.stats.controls import (
     failed_controls,
     passed_controls,
 )
+from langgraph_jury.stats.obstacles import labels_decide
 from langgraph_jury.text import counted, listed, some
 
 STAGES_HEADER = ("Stage", "Pairs decided", "Share", "Failed", "Calls", "Cost")
@@ -44,11 +45,6 @@ def swayed_by_length(summary: Summary) -> bool:
     likes_padding = padded["pairs"] >= MIN_CONTROLS and padded["wrong"] > padded["pairs"] / 2
     lead_is_gone = at_equal_length["decision"] != summary["decision"]
     return likes_padding and lead_is_gone and not labels_decide(summary)
-
-
-def labels_decide(summary: Summary) -> bool:
-    """Whether the result holds however bad the judge is."""
-    return bool(summary["correction"]) or summary["checked"] == summary["pairs"]
 
 
 def on_the_labels(summary: Summary) -> list[str]:

@@ -9,7 +9,7 @@ from langgraph_jury.records.messages import ENDINGS
 from langgraph_jury.records.summary import Summary
 from langgraph_jury.report import judge_checks, wording
 from langgraph_jury.report.wording import gate_line, percent, side_names, span, usage
-from langgraph_jury.stats.obstacles import unanswered_questions, void_questions
+from langgraph_jury.stats.obstacles import labels_decide, unanswered_questions, void_questions
 from langgraph_jury.stats.ranking import open_neighbours
 from langgraph_jury.stats.win_rate import MIN_QUESTIONS
 from langgraph_jury.text import counted, listed, some
@@ -91,7 +91,7 @@ def _headline(summary: Summary) -> str:
     if summary["systems"] and summary["baseline"]:
         a += " (the baseline)"
     fault = judge_checks.fault(summary)
-    if fault and not judge_checks.labels_decide(summary):
+    if fault and not labels_decide(summary):
         subject = f"ranking of {len(summary['ranking'] or ())} systems" if ranked else None
         return f"No reliable {subject or f'result for {b} against {a}'}: the judge {fault}."
 

@@ -188,9 +188,10 @@ def grade_breakdowns(summary: Summary) -> dict[str, list[dict[str, Any]]]:
 
 
 def worst_grades(summary: Summary) -> tuple[str, list[dict[str, Any]]]:
-    """A title and the rows. One with full marks is not among the worst."""
-    rows = [row for row in summary["worst"] if row["score"] < 0.995 or not row["passed"]]
-    return "Lowest scores" if all(row["passed"] for row in rows) else "Worst responses", rows
+    """A title and the rows. Those that passed are shown only if none failed."""
+    if failed := [row for row in summary["worst"] if not row["passed"]]:
+        return "Worst responses", failed
+    return "Lowest scores", [row for row in summary["worst"] if row["score"] < 0.995]
 
 
 def shortcoming(explanation: str) -> str:

@@ -146,10 +146,13 @@ def judge_follows_position(summary: Summary, max_failed: float) -> str | None:
     )
 
 
+def labels_decide(summary: Summary) -> bool:
+    """Whether the result holds however bad the judge is."""
+    return bool(summary["correction"]) or summary["checked"] == summary["pairs"]
+
+
 def judge_contradicts_labels(summary: Summary, max_failed: float) -> str | None:
-    if summary["correction"] or summary["checked"] == summary["pairs"]:
-        return None
-    return contradiction(summary)
+    return None if labels_decide(summary) else contradiction(summary)
 
 
 def grader_is_unsound(summary: Summary, max_failed: float) -> str | None:

@@ -10,7 +10,7 @@ from langgraph_jury.errors import option
 from langgraph_jury.records import Row, Usage, fingerprint
 from langgraph_jury.records.cases import Coverage, StopRule
 from langgraph_jury.records.messages import holds_thinking, same_response
-from langgraph_jury.records.results import is_read_alone
+from langgraph_jury.records.results import HEAD_REVIEWER, is_read_alone
 from langgraph_jury.records.summary import Controls, Estimate, Ranked, Summary
 from langgraph_jury.stats.agreement import (
     checking_curve,
@@ -26,7 +26,7 @@ from langgraph_jury.stats.correction import corrected_win_rate
 from langgraph_jury.stats.facts import facts_of_pairs
 from langgraph_jury.stats.labels import Checked, about_the_labels, measuring_rows
 from langgraph_jury.stats.logistic import length_controlled, length_gap
-from langgraph_jury.stats.obstacles import contradiction, unfinished
+from langgraph_jury.stats.obstacles import contradiction, labels_decide, unfinished
 from langgraph_jury.stats.ranking import MAX_SYSTEMS, open_neighbours, ranking
 from langgraph_jury.stats.resampling import Floats, Numbers, question_key, question_numbers
 from langgraph_jury.stats.sequential import place_of, sequential_interval, widened
@@ -124,6 +124,9 @@ def without_texts(row: Row, rule: StopRule | None = None) -> Row:
         "response_b": "a" if same_response(a, b) else "b",
         "thinking": holds_thinking(a) or holds_thinking(b),
         "side_by_side": not all(map(is_read_alone, row.get("reviews", ()))),
+        "head_on_tools": any(each.tools for each in answers.values())
+        and not row.get("reference")
+        and any(r.get("alone") and r["criterion"] == HEAD_REVIEWER for r in row.get("reviews", ())),
         "reviewed": bool(row.get("reviews")),
         "computed": bool(checks) and len(checks) == len(row["reviews"]),
         "answers": tuple(answers.values()),
@@ -287,6 +290,12 @@ def warnings_on(summary: Summary, rows: Sequence[Row], systems: Systems) -> Iter
         )
     if not summary["correction"] and (contradicted := contradiction(summary)):
         yield contradicted
+    if not labels_decide(summary) and (with_tools := sum(row["head_on_tools"] for row in rows)):
+        yield (
+            f"{with_tools:,} of {len(rows):,} pairs hold tool calls and no reference. On real runs "
+            "like those, the default judge was no better than chance. Name a stronger model, add "
+            "references or functions as criteria, or label a sample with `review`."
+        )
     if thinking := sum(row["thinking"] for row in rows):
         yield (
             f"Responses hold thinking in {thinking:,} of {len(rows):,} pairs. It is left out of "
