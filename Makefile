@@ -11,7 +11,7 @@ demo: $(VENV)/has-local
 	$(BIN)/langgraph-jury judge -q "A tray holds 12 muffins. How many trays do I need for 40?" \
 		-a "40 divided by 12 is about 3, so 3 trays will be plenty." -b "4 trays."
 	@printf '\n2. WideDeep recruits reviewers, who review blind and then discuss.\n\n'
-	$(BIN)/langgraph-jury judge --method widedeep --set max_reviewers=3 \
+	$(BIN)/langgraph-jury judge --method widedeep --mode written --set max_reviewers=3 \
 		-q "Decline a meeting on Friday." -a "Friday is no good." \
 		-b "Thank you, but I cannot make Friday. Would Monday work?"
 	@printf '\n3. Two agents answer 25 questions, and the judge compares them.\n\n'

@@ -43,17 +43,20 @@ def _name(row: Row, side: str) -> str:
     return one_line(row.get(f"model_{side}") or f"your {side.upper()}", 40)
 
 
-def _why(review: Review, row: Row) -> Text:
+def _why(review: Review, row: Row, has_layers: bool) -> Text:
     reason, order = review.as_written(row.get("reworded"))
-    return Text(f"{one_line(reason or '', 160)}\n(In this reading, A is {_name(row, order[0])}.)")
+    who = one_line(review.criterion, 120) + f", layer {review.layer}" * has_layers
+    if order == "ba" or row.get("model_a"):
+        who += f" (in this reading, A is {_name(row, order[0])})"
+    return Text.assemble(f"{who}: ", (one_line(reason or "", 240), "dim"))
 
 
-def _table(reviews: Reviews, row: Row) -> Table:
+def _reviews(reviews: Reviews, row: Row) -> list[RenderableType]:
+    """A table of scores. The reasons go under it, since a column would be a few words wide."""
     groups: dict[tuple[int, str], Reviews] = defaultdict(list)
     for review in reviews:
         groups[review.layer, review.criterion].append(review)
     has_layers = any(layer > 1 for layer, _ in groups)
-    has_reasons = any(review.reason for review in reviews)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     if has_layers:
         table.add_column("Layer", justify="right")
@@ -64,8 +67,7 @@ def _table(reviews: Reviews, row: Row) -> Table:
     for heading in headings.values():
         table.add_column(f"{heading}\nA : B", justify="center", no_wrap=True)
     table.add_column("Favours", justify="center", no_wrap=True)
-    if has_reasons:
-        table.add_column("Why", overflow="fold", style="dim")
+    whys = []
     for (layer, name), group in groups.items():
         orders = [[review for review in group if review.order == order] for order in headings]
         side, weight = favoured(group), group[0].weight
@@ -75,9 +77,9 @@ def _table(reviews: Reviews, row: Row) -> Table:
             Text(one_line(name, 120) + (f" ×{round(weight, 2):g}" if weight != 1 else "")),
             *map(_cell, orders),
             Text(_NAMES[side] if side else "-", f"bold {_STYLES[side]}"),
-            *([_why(reasons[0], row)] if reasons else []),
         )
-    return table
+        whys += [_why(review, row, has_layers) for review in reasons[:1]]
+    return [table, "", *whys] if whys else [table]
 
 
 def show_verdict(row: Row) -> RenderableType:
@@ -93,7 +95,7 @@ def show_verdict(row: Row) -> RenderableType:
         line.no_wrap, line.overflow = True, "ellipsis"
         parts.append(line)
     if row["reviews"]:
-        parts += ["", _table([Review(**each) for each in row["reviews"]], row)]
+        parts += ["", *_reviews([Review(**each) for each in row["reviews"]], row)]
     headline, *rest = printable(row["explanation"]).splitlines() or [""]
     parts += ["", Text(headline, f"bold {_STYLES[row['winner']]}"), *map(Text, rest)]
     if (confidence := row.get("confidence")) is not None:
