@@ -47,7 +47,9 @@ def test_judged_text_stays_text(command, file):
 
 def test_a_log_gets_progress_time_left_failures_and_tokens(command, file, monkeypatch):
     monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", 0)
-    assert "4/4 pairs, 0:00:00 left, 0 failed, 3,080 tokens" in command(file).err
+    log = command(file).err
+    assert "1/4 pairs, 0 failed" in log, "One result is too few to tell the time left."
+    assert "4/4 pairs, 0:00:00 left, 0 failed, 3,080 tokens" in log
 
 
 def test_with_no_out_the_same_command_resumes_and_others_keep_apart(

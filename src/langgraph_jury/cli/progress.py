@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _MOST_SHOWN_IN_FULL = 10
 _SECONDS_BETWEEN_LINES = 30
+_ENOUGH_FOR_AN_ESTIMATE = 10
 
 
 class ShownProgress(Progress):
@@ -183,7 +184,8 @@ class _Bar:
     def _line(self) -> str:
         done = self._kept + self._judged
         parts = [f"{done:,}/{self._total:,} {self._noun}"]
-        if self._judged:
+        # The first results also waited for the model to load, and for others begun with them.
+        if self._judged >= min(_ENOUGH_FOR_AN_ESTIMATE, (self._total - self._kept + 1) / 2):
             seconds_each = (time.monotonic() - self._started) / self._judged
             parts.append(f"{_clock(seconds_each * (self._total - done))} left")
         tokens = self._usage.input_tokens + self._usage.output_tokens
