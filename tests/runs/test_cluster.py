@@ -1,6 +1,9 @@
 import asyncio
+import gc
 import os
 import signal
+import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -51,6 +54,38 @@ def test_concurrency_is_the_limit_for_the_whole_cluster(command, server, file, f
     assert ran.status == 0, ran.err
     assert 2 <= server.peak <= 3
     assert ran.rows == command(file, "--json").rows
+
+
+def collections_while_stacks_are_read():
+    """Each sleeping thread's frame is a new object, and here every new object may collect."""
+    leave, inside = threading.Event(), []
+
+    def note(phase, _):
+        inside.append(is_reading and threading.current_thread() is reader)
+
+    is_reading, reader, thresholds = False, threading.current_thread(), gc.get_threshold()
+    for _ in range(200):
+        threading.Thread(target=leave.wait).start()
+    gc.callbacks.append(note)
+    gc.set_threshold(10)
+    try:
+        is_reading = True
+        sys._current_frames()
+        is_reading = False
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.callbacks.remove(note)
+        leave.set()
+    return sum(inside) // 2
+
+
+def test_workers_collect_no_garbage_while_the_profiler_reads_stacks(server, cluster, address):
+    judge_pairs(create_bsm_judge(server.model()), some_pairs(4), scheduler=address)
+    with distributed.Client(address, set_as_default=False) as client:
+        counts = client.run(collections_while_stacks_are_read)
+        # Unguarded there are about 20. One may come just before the reading, and one just after.
+        assert max(counts.values()) <= 2
+        assert all(client.run(gc.isenabled).values())
 
 
 def test_a_calibrated_cascade_gives_the_same_verdicts_on_workers(server, tmp_path, address):

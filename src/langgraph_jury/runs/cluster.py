@@ -5,7 +5,9 @@ calls for the whole run, however many workers come and go.
 """
 
 import asyncio
+import gc
 import json
+import sys
 import tempfile
 import threading
 import uuid
@@ -52,10 +54,29 @@ class _Plan:
     topic: str
 
 
+def _keep_the_profiler_from_deadlocking() -> None:
+    """Python 3.11 can deadlock if it collects garbage while Dask samples the threads' stacks."""
+    read_stacks, lock = sys._current_frames, threading.Lock()
+
+    def without_collecting() -> Any:
+        with lock:
+            was_enabled = gc.isenabled()
+            gc.disable()
+            try:
+                return read_stacks()
+            finally:
+                if was_enabled:
+                    gc.enable()
+
+    if sys.version_info < (3, 12) and read_stacks.__module__ == "sys":
+        sys._current_frames = without_collecting
+
+
 class _WorkerState:
     """What a worker keeps for a run: its models, a copy of the cache, and idle judges."""
 
     def __init__(self, plan: _Plan) -> None:
+        _keep_the_profiler_from_deadlocking()
         self._plan = plan
         self._clients: dict[Loader, ModelClient] = {}
         self._idle: list[Graph] = []
