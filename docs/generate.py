@@ -41,7 +41,7 @@ STATUSES = {
     Exit.GATE_NOT_PASSED: "The gate did not pass.",
     Exit.WRONG_USE: "An option, a file or the model's set-up is wrong. The error says what to do.",
     Exit.INCOMPLETE: "The command finished, but some results failed or are missing.",
-    Exit.STOPPED: "The run stopped early on a fault or a limit. It can be resumed.",
+    Exit.STOPPED: "A fault or a limit cut the run short. It can be resumed.",
     Exit.OUR_FAULT: "A fault in langgraph-jury. Please report it.",
     Exit.INTERRUPTED: "You pressed Ctrl-C. The run can be resumed.",
 }

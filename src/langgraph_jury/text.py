@@ -20,6 +20,12 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def percent_beside(share: float, floor: float = 0.5) -> str:
+    """With as many digits as it takes to show on which side of `floor` it lies."""
+    digits = next((n for n in (1, 2, 3, 4) if f"{share:.{n}%}" != f"{floor:.{n}%}"), 1)
+    return f"{share:.{digits}%}"
+
+
 def some(items: Sequence[str], most: int = 3, separator: str = "; ") -> str:
     """The first few items, and how many more there are."""
     rest = [f"and {len(items) - most:,} more"] if len(items) > most else []

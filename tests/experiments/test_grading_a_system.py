@@ -148,7 +148,7 @@ def test_the_command_gates_and_writes_markdown(graded, gate, name, status):
     done = graded("--system", f"agents.py:{name}", gate, "0.6", "--markdown", "summary.md")
     assert done.status == status, done.err
     text = Path("summary.md").read_text(encoding="utf-8")
-    assert ("24" in text, "not above 0.6" in text) == (True, name == "old")
+    assert ("24" in text, "below 0.6" in text) == (True, name == "old")
 
 
 def test_the_command_resumes_after_a_failure(graded):

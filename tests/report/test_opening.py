@@ -3,10 +3,10 @@ import pytest
 from langgraph_jury.report.opening import opening
 from langgraph_jury.report.summarize import summarize
 from langgraph_jury.report.terminal import long_summary
-from langgraph_jury.report.wording import worst_grades
+from langgraph_jury.report.wording import span, worst_grades
 from langgraph_jury.runs.store.controls import CONTROL_KINDS
 from tests.report.test_commands import shown
-from tests.stats.rows import row, rows_with, write_run
+from tests.stats.rows import both_orders, row, rows_with, write_run
 
 NAMED = {"model_a": "old", "model_b": "new"}
 UNRELIABLE = "No reliable result for new against old (the baseline): the judge"
@@ -103,3 +103,21 @@ def test_a_response_that_passed_is_not_listed_among_those_that_failed(passed, ti
     worst = [{"score": 0.3, "passed": passed}, *({"score": s, "passed": True} for s in (0.8, 1))]
     shown, rows = worst_grades({"worst": worst})
     assert (shown, [each["score"] for each in rows]) == (title, listed)
+
+
+def test_a_pass_rate_says_whose_it_is():
+    rows = rows_with(b=4, reviews=both_orders("Right", (0, 1), kind="function"), **NAMED)
+    assert "Of the answers by new, 100.0% pass every check." in opening(summarize(rows)).evidence
+
+
+def test_an_inconclusive_run_says_that_it_is_unfinished(tmp_path):
+    run = write_run(tmp_path, rows_with(a=2, b=2), finished=False)
+    assert opening(summarize(run)).headline.endswith("The run is unfinished.")
+
+
+def test_an_end_of_an_interval_is_not_rounded_to_a_half():
+    assert [span([0.377, high]) for high in (0.4997, 0.5, 0.50004)] == [
+        "37.7% to 49.97%",
+        "37.7% to 50.0%",
+        "37.7% to 50.004%",
+    ]

@@ -223,3 +223,9 @@ def test_the_command_prints_the_themes_under_the_decision(command, server, tmp_p
     assert ran.status == 0, ran.err
     assert "Why new lost" in ran.out and "10 of 32 losses, and 2 of 30 wins" in ran.out
     assert f"used {server.count} calls" in ran.err
+
+
+def test_a_fact_lists_its_losses_first():
+    shared = {"response_b": calling("find"), **NAMED}
+    rows = rows_with(tie=6, **shared) + rows_with(a=1, start=6, **shared)
+    assert summarize(rows)["facts"][0]["ids"][:2] == ["p6", "p0"]

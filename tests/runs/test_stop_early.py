@@ -201,3 +201,16 @@ def test_what_it_cannot_decide_is_refused_before_any_call(tmp_path):
     with pytest.raises(InputError, match="needs a run folder"):
         judge_pairs(JUDGE, pairs(1), stop_early=True)
     assert not agent.asked
+
+
+def test_a_stop_that_settles_only_the_gate_is_not_called_a_clear_result(tmp_path):
+    compared(Agent(0.5), Agent(0.5), tmp_path, gate="not-worse")
+    said = opening(summarize(tmp_path))
+    assert said.headline.startswith("Inconclusive")
+    assert "stopped early, as it had enough questions for its own gate" in " ".join(said.evidence)
+
+
+def test_a_floor_that_is_shown_to_be_missed_is_given_with_the_upper_end(tmp_path):
+    grade(Agent(0.2), QUESTIONS, grader=GRADER, out=tmp_path, stop_early=True, min_pass_rate=0.8)
+    reason = summarize(tmp_path, min_pass_rate=0.8)["gate"]["reason"]
+    assert "ends at 0." in reason and "below 0.8" in reason

@@ -113,13 +113,13 @@ def _note_start(run: "Run", supplied: str) -> None:
         size = f"at most {size}" if run.header.coverage.stop_rule else size
         note(f"{kind.items.capitalize()} to {kind.command}: {size}. Run folder: {run.folder}")
     if run.pending_controls:
-        note(f"Control pairs to judge first: {len(run.pending_controls)}.")
+        note(f"Control pairs to judge: {len(run.pending_controls)}.")
     if supplied:
         note(f"From the run folder: {supplied}.")
     if run.ledger.outdated:
         note(
-            f"{kind.results.capitalize()} dropped because their {kind.items} were edited or "
-            f"removed: {run.ledger.outdated:,}. Their model calls stay in the cache."
+            f"{kind.results.capitalize()} dropped because their {kind.items} were edited, "
+            f"removed or left out: {run.ledger.outdated:,}. Their model calls stay in the cache."
         )
     if run.ledger.damaged:
         note(

@@ -43,8 +43,11 @@ def opening(summary: Summary) -> Opening:
     if summary["subset"]:
         evidence.append(f"This covers only {summary['subset']}.")
     if (stopped := summary["stopped_early"]) is not None and summary["questions"]:
-        what = "stopped early, as the result was clear" if stopped else "was free to stop early"
-        evidence.append(f"The run {what}. Its main interval is wider, to allow for that.")
+        # The gate `not-worse` can be settled while neither side is shown to be better.
+        is_open = summary.get("decision") == "inconclusive"
+        why = "it had enough questions for its own gate" if is_open else "the result was clear"
+        what = f"stopped early, as {why}" if stopped else "was free to stop early"
+        evidence.append(f"The run {what}. Its main interval allows for that.")
     gate = summary.get("gate")
     judge, labels = judge_checks.findings(summary), judge_checks.on_the_labels(summary)
     return Opening(
@@ -54,9 +57,12 @@ def opening(summary: Summary) -> Opening:
 
 def _reliability(summary: Summary) -> Iterator[str]:
     named: Sequence[Any] | None = summary.get("by_model") or summary.get("by_system")
-    groups = named or [summary]
+    # Without a list of systems, a comparison's summary has only the candidate's rates.
+    groups = named or [
+        summary if is_graded(summary) else summary | {"name": side_names(summary)[1]}
+    ]
     for each in groups:
-        whose = f" by {each['name']}" if groups[1:] else ""
+        whose = f" by {each['name']}" if groups[1:] or not is_graded(summary) else ""
         if len(rates := each.get("pass_k", ())) > 1:
             shares = ", ".join(f"{percent(rate)} for {k}" for k, rate in enumerate(rates, 1))
             yield f"The chance that k attempts{whose} at a question all pass is {shares}."
@@ -100,7 +106,8 @@ def _headline(summary: Summary) -> str:
         finding = _ranking_headline(summary)
         return f"{finding}. But {caveat}." if caveat else f"{finding}."
     if summary["decision"] == "inconclusive":
-        return f"Inconclusive: neither {b} nor {a} is shown to be better."
+        unfinished = "" if summary["finished"] else " The run is unfinished."
+        return f"Inconclusive: neither {b} nor {a} is shown to be better.{unfinished}"
     better, worse = (b, a) if summary["decision"] == "b" else (a, b)
     if caveat:
         return f"{better} leads {worse}, but {caveat}."

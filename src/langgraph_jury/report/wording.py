@@ -18,7 +18,7 @@ from langgraph_jury.records.summary import GateResult, Summary
 from langgraph_jury.stats.breakdown import criterion_outcomes
 from langgraph_jury.stats.grades import MOST_GROUPS
 from langgraph_jury.stats.systems import Systems
-from langgraph_jury.text import counted, one_line
+from langgraph_jury.text import counted, one_line, percent_beside
 
 
 def percent(share: float | None) -> str:
@@ -26,7 +26,7 @@ def percent(share: float | None) -> str:
 
 
 def span(interval: Sequence[float]) -> str:
-    return f"{percent(interval[0])} to {percent(interval[1])}"
+    return f"{percent_beside(interval[0])} to {percent_beside(interval[1])}"
 
 
 def dollars(cost: float | None) -> str:

@@ -104,7 +104,8 @@ def resume(folder: Path, judge: Judge) -> Resumed:
         raise InputError(
             f"{folder} holds a run with other settings: {'; '.join(conflicts)}. "
             f"Use the run's settings to resume it, or give {option('out')} another folder. With "
-            f"{option('reuse', str(folder))}, that one repeats no call that this run has made."
+            f"{option('reuse', str(folder))}, that one takes over this run's replies, wherever "
+            "the model, its options and the prompt are the same."
         )
     then, now = stored.flat_settings(), source.spec.flat_settings()
     supplied = [f"{name} {shown(name, then[name])}" for name in then if then[name] != now.get(name)]

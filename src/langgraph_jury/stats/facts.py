@@ -47,8 +47,9 @@ def counted_facts(found: Iterable[Found]) -> list[Fact]:
     def rank(name: str) -> tuple[int, int, str]:
         return -sum(bool(each.explains) for each in rows[name].values()), -len(rows[name]), name
 
-    return [
-        Fact(name=name, count=len(own), lost=sum(bool(f.lost) for f in own.values()), ids=list(own))
-        for name in sorted(rows, key=rank)
-        if (own := rows[name])
-    ]
+    def fact(name: str) -> Fact:
+        own = sorted(rows[name].values(), key=lambda each: not each.lost)  # Few ids are shown.
+        lost = sum(bool(each.lost) for each in own)
+        return Fact(name=name, count=len(own), lost=lost, ids=[each.id for each in own])
+
+    return [fact(name) for name in sorted(rows, key=rank)]

@@ -8,7 +8,7 @@ from langgraph_jury.errors import InputError, option, require_choice
 from langgraph_jury.records.summary import GateResult, Summary
 from langgraph_jury.stats.obstacles import first_obstacle, too_many_failures, unfinished
 from langgraph_jury.stats.win_rate import POWER
-from langgraph_jury.text import listed, some
+from langgraph_jury.text import listed, percent_beside, some
 
 RULES = ("better", "not-worse", "no-regression")
 
@@ -59,12 +59,12 @@ class Gate:
             finding = (
                 f"{b} is not shown to be worse. {rate} reaches {high:.1%}."
                 if passed
-                else f"{b} is worse. {rate} ends at {high:.1%}, below 50.0%. {look}"
+                else f"{b} is worse. {rate} ends at {percent_beside(high)}, below 50.0%. {look}"
             )
             return passed, f"{finding} {_sensitivity(summary)}"
         floor = 0.5 if self.rule == "better" else 0.5 - self.tolerance
         if low > floor:
-            return True, f"{rate} starts at {low:.1%}, above {floor:.1%}."
+            return True, f"{rate} starts at {percent_beside(low, floor)}, above {floor:.1%}."
         remedy = "More questions would narrow it." if win_rate > floor else look
         return False, f"{rate} starts at {low:.1%}, not above {floor:.1%}. {remedy}"
 
@@ -116,12 +116,15 @@ class GradeGate:
             ("pass rate", self.min_pass_rate, summary["pass_rate"], summary["pass_rate_interval"]),
         ]
         reasons = []
-        for name, floor, value, (low, _) in rules:
+        for name, floor, value, (low, high) in rules:
             if floor is None:
                 continue
             start = f"The interval of the {name} starts at {low:.3f}"
+            look = "See the worst responses in the report."
+            if high < floor:
+                end = f"The interval of the {name} ends at {math.floor(high * 1000) / 1000:.3f}"
+                return False, f"{end}, below {floor:g}. {look}"
             if low <= floor:
-                look = "See the worst responses in the report."
                 remedy = "More questions would narrow it." if (value or 0) > floor else look
                 return False, f"{start}, not above {floor:g}. {remedy}"
             reasons.append(f"{start}, above {floor:g}.")

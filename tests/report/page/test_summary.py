@@ -123,7 +123,7 @@ def graded(number, score):
 def test_a_graded_run_shows_its_worst_rows_and_a_grade_can_be_disputed(open_report, page, tmp_path):
     open_report(rows := [graded(0, 0.9), graded(1, 0.1), graded(2, 0.2)], min_score=0.5)
     assert in_order(page.inner_text("header"), ["Mean score 0.40", "not checked", "not passed"])
-    assert texts(page, "#worst .question") == ["Question 1", "Question 2", "Question 0"]
+    assert texts(page, "#worst .question") == ["Question 1", "Question 2"]
     page.get_by_role("link", name="missed by 2").click()
     assert listed(page) == [1, 2]
     page.click("#list a")
