@@ -57,16 +57,16 @@ def opening(summary: Summary) -> Opening:
 
 def _reliability(summary: Summary) -> Iterator[str]:
     named: Sequence[Any] | None = summary.get("by_model") or summary.get("by_system")
-    # Without a list of systems, a comparison's summary has only the candidate's rates.
-    groups = named or [
-        summary if is_graded(summary) else summary | {"name": side_names(summary)[1]}
-    ]
+    groups, graded = named or [summary], is_graded(summary)
     for each in groups:
-        whose = f" by {each['name']}" if groups[1:] or not is_graded(summary) else ""
+        whose = ""
+        if groups[1:] or not graded:
+            # Without a list of systems, a comparison's summary has only the candidate's rates.
+            whose = f" by {each['name'] if named else side_names(summary)[1]}"
         if len(rates := each.get("pass_k", ())) > 1:
             shares = ", ".join(f"{percent(rate)} for {k}" for k, rate in enumerate(rates, 1))
             yield f"The chance that k attempts{whose} at a question all pass is {shares}."
-        elif rates and not is_graded(summary):
+        elif rates and not graded:
             yield f"Of the answers{whose}, {percent(rates[0])} pass every check."
 
 
